@@ -1,0 +1,1 @@
+"""Benchmarks, the experiments of the papers, and the generators that feed them."""

@@ -1,0 +1,1 @@
+"""Answers counted exactly over sessions: paths, changes and the site overview."""

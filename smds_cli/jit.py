@@ -1,0 +1,89 @@
+"""The one decorator for compiled kernels, with a disk cache that cannot stop a run."""
+
+import contextlib
+import functools
+import hashlib
+import logging
+import os
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+from numba.core import caching
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+compile_log = logging.getLogger("smds_cli.compile")
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first call, without the GIL. A kernel may call only kernels of its own folder."""
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    folder = _cache_folder(Path(function.__code__.co_filename).parent)
+    if folder and not numba.config.DISABLE_JIT:
+        usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        try:
+            compiled._cache = _ForgivingCache(function)
+        finally:
+            numba.config.CACHE_DIR = usual
+    return cast(Function, compiled)
+
+
+def helper(function: Function) -> Function:
+    """Compile a function that only kernels call. It may not allocate or return arrays.
+
+    That frees it from reference counting, which costs more than a small function's own work.
+    """
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    return cast(Function, numba.njit(error_model="numpy", **options)(function))
+
+
+class _ForgivingCache(caching.FunctionCache):  # type: ignore[misc]
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        from numba.core.runtime import rtsys
+
+        try:
+            # The parent would first load all of the compiler's tables: 0.1 s that is never used.
+            rtsys.initialize(context)
+            found = self._load_overload(signature, context)
+        except Exception:  # A damaged cache file can fail to unpickle in any way.
+            found = None
+            with contextlib.suppress(OSError):
+                self.flush()
+        if found is None:
+            compile_log.info("Compiling for this machine. This happens once.")
+        return found
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        with contextlib.suppress(Exception):
+            super().save_overload(signature, result)
+
+
+@functools.cache
+def _cache_folder(package: Path) -> Path | None:
+    # numba notices edits to a kernel's own file only, so the name covers all that it may call.
+    sources = [path.read_bytes() for path in (Path(__file__), *sorted(package.glob("*.py")))]
+    compiled = [source for source in sources if b"jit import" in source or b"numba" in source]
+    variant = f"{sys.version} {numba.__version__} {numba.config.BOUNDSCHECK}".encode()
+    name = hashlib.sha256(b"".join([variant, *compiled])).hexdigest()[:16]
+    user = os.getuid() if hasattr(os, "getuid") else 0
+    for root in (platformdirs.user_cache_path("smds"), _temporary() / f"smds-cache-{user}"):
+        with contextlib.suppress(OSError):
+            root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # The cache holds machine code: nobody else may be able to put any there.
+            if os.name == "nt" or (root.lstat().st_uid == user and not root.stat().st_mode & 0o22):
+                (root / name).mkdir(exist_ok=True)
+                tempfile.TemporaryFile(dir=root / name).close()
+                return root / name
+    return None
+
+
+def _temporary() -> Path:
+    try:
+        return Path(tempfile.gettempdir())
+    except OSError:
+        return Path(os.devnull)

@@ -1,0 +1,127 @@
+"""Sessions as flat arrays: the one shape that both miners and all counting work on."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+Pattern = tuple[int, ...]
+"""Tokens in order. A token is `2 * page`, plus 1 if the page shares the previous token's step."""
+
+
+def offsets_of(lengths: Array | Sequence[int]) -> Array:
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def ranges(starts: Array, lengths: Array) -> Array:
+    """All the indexes of the ranges `start : start + length`, end to end."""
+    offsets = offsets_of(lengths)
+    return np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
+
+
+def distinct(values: Array) -> Array:
+    """Like `np.unique`, which is many times slower on integers."""
+    ordered = np.sort(values)
+    return ordered[run_starts(ordered)]
+
+
+def run_starts(values: Array) -> Array:
+    """A mask of the values that differ from the one before."""
+    mask = np.ones(len(values), np.bool_)
+    mask[1:] = values[1:] != values[:-1]
+    return mask
+
+
+def steps_of(pattern: Iterable[int], pages: Sequence[str]) -> list[list[str]]:
+    steps: list[list[str]] = []
+    for token in pattern:
+        if not token & 1:
+            steps.append([])
+        steps[-1].append(pages[token >> 1])
+    return steps
+
+
+@dataclass(frozen=True)
+class Sequences:
+    """Sequence `i` is `tokens[offsets[i] : offsets[i + 1]]`; pages ascend within a step."""
+
+    tokens: Array  # int32
+    offsets: Array  # int64
+
+    @classmethod
+    def of(cls, patterns: Sequence[Sequence[int]]) -> Self:
+        tokens = np.fromiter(chain.from_iterable(patterns), np.int32)
+        return cls(tokens, offsets_of([len(pattern) for pattern in patterns]))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def pattern(self, index: int) -> Pattern:
+        return tuple(self.tokens[self.offsets[index] : self.offsets[index + 1]].tolist())
+
+    @cached_property
+    def lengths(self) -> Array:
+        return np.diff(self.offsets)
+
+    def between(self, first: int, stop: int) -> "Sequences":
+        offsets = self.offsets[first : stop + 1]
+        return Sequences(self.tokens[offsets[0] : offsets[-1]], offsets - offsets[0])
+
+    def positions(self, indexes: Array) -> Array:
+        return ranges(self.offsets[indexes], self.lengths[indexes])
+
+    def take(self, indexes: Array) -> "Sequences":
+        return Sequences(self.tokens[self.positions(indexes)], offsets_of(self.lengths[indexes]))
+
+    def renumbered(self) -> tuple["Sequences", Array]:
+        """The same sequences with pages numbered from 0, in the same order, and the old numbers."""
+        pages = self.tokens >> 1
+        used = distinct(pages)
+        new = np.empty(used[-1] + 1 if len(used) else 0, np.int32)
+        new[used] = np.arange(0, 2 * len(used), 2)
+        return Sequences(new[pages] | (self.tokens & 1), self.offsets), used
+
+
+@dataclass(frozen=True)
+class Failures:
+    """People's requests that failed, with the page that each person was on, or -1."""
+
+    times: Array
+    pages: Array
+    statuses: Array
+    came_from: Array
+
+
+@dataclass(frozen=True)
+class Sessions:
+    """Every kept session, ordered by (end, start, pages)."""
+
+    pages: list[str]  # sorted, so that page numbers compare as their names do
+    sequences: Sequences
+    visitors: Array  # uint64 per session; only equality means anything
+    times: Array | None  # uint32 UTC seconds per token; SPMF input has none
+    ends: Array | None  # per session, counting reloads of its last page
+    failures: Failures | None = None
+
+    def __len__(self) -> int:
+        return len(self.sequences)
+
+    @cached_property
+    def starts(self) -> Array | None:
+        if self.times is None:
+            return None
+        return self.times[self.sequences.offsets[:-1]].astype(np.int64)
+
+    def batch_count(self, size: int) -> int:
+        return -(-len(self) // size)
+
+    def batch(self, number: int, size: int) -> Sequences:
+        return self.sequences.between(number * size, (number + 1) * size)

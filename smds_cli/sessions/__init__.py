@@ -1,0 +1,1 @@
+"""Turns stored requests into people's sessions."""

@@ -1,0 +1,82 @@
+"""Calendar time for timelines and trends: hours, days or weeks in the site's zone."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta, tzinfo
+from typing import Literal
+
+import numpy as np
+
+from smds_cli.model import Array
+
+Unit = Literal["hour", "day", "week"]
+
+HOUR, DAY = 3600, 86400
+STRAY_GAP = 180 * DAY
+STRAY_SHARE = 0.01
+
+
+def iso(second: int) -> str:
+    return datetime.fromtimestamp(second, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def span(starts: Array) -> tuple[int, int]:
+    """The first and last time, leaving out a few stray stamps far from all the rest."""
+    ordered = np.sort(starts)
+    islands = np.split(ordered, np.flatnonzero(np.diff(ordered) > STRAY_GAP) + 1)
+    few = max(1, STRAY_SHARE * len(ordered))
+    main = [island for island in islands if len(island) > few] or [max(islands, key=len)]
+    return int(main[0][0]), int(main[-1][-1])
+
+
+@dataclass(frozen=True)
+class Calendar:
+    """Bucket `i` runs from `edges[i]` up to `edges[i + 1]`, in UTC seconds."""
+
+    unit: Unit
+    edges: Array
+    labels: list[str]  # each bucket's local start
+    complete: Array  # False where the log starts or ends well inside the bucket
+
+    @classmethod
+    def of(cls, starts: Array, zone: tzinfo, unit: Unit | None = None) -> "Calendar":
+        """Weeks end with the last complete day, whatever its weekday. `starts` is not empty."""
+        first, last = span(starts)
+        unit = unit or (
+            "hour" if last - first <= 3 * DAY else "day" if last - first <= 120 * DAY else "week"
+        )
+        moments = _hours(first, last, zone) if unit == "hour" else _days(first, last, zone)
+        edges = np.array([int(moment.timestamp()) for moment in moments], np.int64)
+        # A quiet site's last visit comes well before midnight even when its log is whole.
+        usual_gap = (last - first) / len(starts)
+        slack = min(max((edges[1] - edges[0]) / 24, 4 * usual_gap), (edges[1] - edges[0]) / 4)
+        if unit == "week":
+            end = len(edges) - (1 if edges[-1] - last <= slack else 2)
+            keep = np.union1d(np.arange(end, -1, -7), [0, len(edges) - 1])
+            moments, edges, days = [moments[i] for i in keep], edges[keep], np.diff(keep)
+        complete = (edges[:-1] >= first - slack) & (edges[1:] <= last + slack)
+        if unit == "week":
+            complete &= days == 7
+        layout = "%Y-%m-%d %H:%M" if unit == "hour" else "%Y-%m-%d"
+        return cls(unit, edges, [moment.strftime(layout) for moment in moments[:-1]], complete)
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def buckets(self, starts: Array) -> Array:
+        """Each time's bucket, or -1 outside the calendar."""
+        found = np.searchsorted(self.edges, starts, side="right") - 1
+        return np.where(found < len(self), found, -1)
+
+    def count(self, starts: Array) -> Array:
+        return np.bincount(self.buckets(starts) + 1, minlength=len(self) + 1)[1:]
+
+
+def _hours(first: int, last: int, zone: tzinfo) -> list[datetime]:
+    start = int(datetime.fromtimestamp(first, zone).replace(minute=0, second=0).timestamp())
+    return [datetime.fromtimestamp(at, zone) for at in range(start, last + HOUR + 1, HOUR)]
+
+
+def _days(first: int, last: int, zone: tzinfo) -> list[datetime]:
+    start = datetime.fromtimestamp(first, zone).replace(hour=0, minute=0, second=0)
+    days = (datetime.fromtimestamp(last, zone).date() - start.date()).days
+    return [start + timedelta(days=day) for day in range(days + 2)]

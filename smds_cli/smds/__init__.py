@@ -1,0 +1,1 @@
+"""SMDS (Marascu and Masseglia): clustering, alignment, the pattern tree, and journeys."""

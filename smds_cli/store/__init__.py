@@ -1,0 +1,1 @@
+"""Keeps requests, read positions and finished work in one SQLite file."""

@@ -1,0 +1,1 @@
+"""DynaWeb (Nasraoui, Rojas and Cardona): visitor profiles evolved from batch to batch."""

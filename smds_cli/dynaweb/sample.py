@@ -1,0 +1,87 @@
+"""A batch as DynaWeb sees it: distinct sets of pages (section 4.1), indexed by page."""
+
+from collections import Counter
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numpy.random import Generator
+
+from smds_cli.dynaweb.kernels import PAD, WIDTH, find_neighbours
+from smds_cli.model import Array, Sequences, distinct, offsets_of
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    """The sessions near row `i` are `sessions[offsets[i] : offsets[i + 1]]`."""
+
+    sessions: Array
+    cosines: Array
+    offsets: Array
+
+    def sums(self, values: Array) -> Array:
+        """Each row's total of `values`, of which there is one per neighbour."""
+        sums = np.zeros(len(self.offsets) - 1)
+        filled = self.offsets[:-1] < self.offsets[1:]
+        sums[filled] = np.add.reduceat(values, self.offsets[:-1][filled])
+        return sums
+
+
+class Sample:
+    """Equal sessions are kept once, with a count, commonest first."""
+
+    def __init__(self, sequences: Sequences, page_count: int) -> None:
+        self.size = len(sequences)
+        self.page_count = page_count
+        counted = _count_page_sets(sequences, page_count).most_common()
+        lengths = np.array([len(pages) // 4 for pages, _ in counted])
+        self.pages = np.frombuffer(b"".join([pages for pages, _ in counted]), np.int32)
+        self.counts = np.array([count for _, count in counted], np.float64)
+        self.sets = Sequences(2 * self.pages, offsets_of(lengths))
+        keys = self.pages.astype(np.int64) * len(lengths) + np.arange(len(lengths)).repeat(lengths)
+        self.visits = (np.sort(keys) % len(lengths)).astype(np.uint32)
+        self.visit_offsets = offsets_of(np.bincount(self.pages, minlength=page_count))
+        self._inverse_norms = 1 / np.sqrt(lengths)
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def draw(self, count: int, rng: Generator) -> Array:
+        return rng.choice(len(self), count, p=self.counts / self.size)
+
+    def rows(self, sessions: Array) -> Array:
+        """Sessions as subchromosomes; the longest are cut short."""
+        places = self.sets.offsets[sessions, None] + np.arange(WIDTH)
+        inside = places < self.sets.offsets[sessions + 1, None]
+        return np.where(inside, self.pages.take(places, mode="clip"), np.int32(PAD))
+
+    def neighbours(self, rows: Array, min_cosine: float) -> Neighbours:
+        room = len(rows) * len(self)
+        sessions, cosines = np.empty(room, np.uint32), np.empty(room)
+        offsets = np.zeros(len(rows) + 1, np.int64)
+        find_neighbours(
+            rows,
+            self.visits,
+            self.visit_offsets,
+            self._inverse_norms,
+            min_cosine,
+            np.zeros(len(self), np.int32),
+            sessions,
+            cosines,
+            offsets,
+        )
+        return Neighbours(sessions[: offsets[-1]], cosines[: offsets[-1]], offsets)
+
+
+def evenly_spaced(sequences: Sequences, limit: int) -> Sequences:
+    if len(sequences) <= limit:
+        return sequences
+    return sequences.take(np.arange(limit) * len(sequences) // limit)
+
+
+def _count_page_sets(sequences: Sequences, page_count: int) -> Counter[bytes]:
+    firsts = np.arange(len(sequences) + 1) * page_count
+    keys = distinct(firsts[:-1].repeat(sequences.lengths) + (sequences.tokens >> 1))
+    packed = (keys % page_count).astype(np.int32).tobytes()
+    bounds = (4 * np.searchsorted(keys, firsts)).tolist()
+    return Counter([packed[start:stop] for start, stop in pairwise(bounds)])

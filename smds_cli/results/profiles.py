@@ -1,0 +1,35 @@
+"""Kinds of visitors, as they are reported."""
+
+from typing import Literal
+
+import msgspec
+
+Trend = Literal["emerging", "growing", "stable", "fading", "dormant", "returning"]
+
+
+class Profile(msgspec.Struct, frozen=True):
+    id: str
+    name: str
+    sessions: int
+    share: float  # of all sessions
+    pages: dict[str, float]  # the share of its sessions that visit each page, highest first
+    entry: str  # the commonest first page
+    depth: int  # the median number of page views
+    trend: Trend | None
+    timeline: list[int]  # sessions in each calendar bucket
+
+
+class ProfileSet(msgspec.Struct, frozen=True):
+    """`sessions` is the sum of the listed profiles' sessions, `unlisted` and `unmatched`."""
+
+    profiles: list[Profile] = []
+    sessions: int = 0
+    found: int = 0  # profiles, listed or not
+    unlisted: int = 0  # sessions of the profiles that are not listed
+    unmatched: int = 0  # sessions that fit no profile
+    unmatched_share: float = 0.0
+    unit: str | None = None  # of the calendar buckets
+    labels: list[str] = []
+    totals: list[int] = []  # all sessions in each bucket
+    complete: list[bool] = []  # False where the log covers only part of a bucket
+    note: str | None = None  # why there are no trends

@@ -1,0 +1,1 @@
+"""Settings: their types, defaults and descriptions, and how layers of them combine."""

@@ -1,0 +1,138 @@
+"""Combines layers of settings (remembered, YAML, flags) into one checked, frozen whole."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, get_args, get_origin
+
+import msgspec
+
+from smds_cli.config.section import Section
+from smds_cli.config.settings import Settings
+from smds_cli.errors import ConfigError
+
+Layer = dict[str, Any]
+"""Some settings, nested as in the YAML file."""
+
+
+@dataclass(frozen=True)
+class Setting:
+    section: str  # empty at the top level
+    name: str
+    kind: Any
+    default: Any
+    description: str
+
+    @property
+    def is_list(self) -> bool:
+        return get_origin(self.kind) is tuple
+
+
+@cache
+def catalogue() -> list[Setting]:
+    def walk(section: str, struct: type[Section]) -> Iterator[Setting]:
+        defaults = struct()
+        for name, annotation in struct.__annotations__.items():
+            default = getattr(defaults, name)
+            if isinstance(default, Section):
+                yield from walk(name, type(default))
+            else:
+                kind, meta = get_args(annotation)[0], get_args(annotation)[-1]
+                yield Setting(section, name, kind, default, meta.description)
+
+    return list(walk("", Settings))
+
+
+def find(name: str) -> Setting | None:
+    return next((setting for setting in catalogue() if setting.name == name), None)
+
+
+def layer_of(values: Mapping[str, Any], origin: str = "") -> Layer:
+    """Accepts each setting inside its block or, by its bare name, outside it."""
+    known = {(setting.section, setting.name): setting for setting in catalogue()}
+    sections = {section for section, _ in known if section}
+    layer: Layer = {}
+    for raw_key, value in values.items():
+        key = _spelling(raw_key)
+        if key in sections and not isinstance(value, Mapping | None):
+            raise ConfigError(f"{origin}`{key}` must hold settings, one `name: value` per line.")
+        section, inner = (key, value or {}) if key in sections else ("", {key: value})
+        for name, given in inner.items():
+            setting = known.get((section, _spelling(name))) if section else find(name)
+            if setting is None:
+                raise ConfigError(origin + _unknown(section, str(name), sections))
+            if given is not None:
+                block = layer.setdefault(setting.section, {}) if setting.section else layer
+                block[setting.name] = _plain(given, setting)
+    return layer
+
+
+def read_config(path: Path) -> Layer:
+    import yaml
+
+    try:
+        values = yaml.safe_load(path.read_bytes())
+    except OSError as error:
+        raise ConfigError(f"{path}: cannot read the config: {error.strerror}.") from None
+    except yaml.reader.ReaderError:
+        raise ConfigError(f"{path}: wrong encoding. Save the config as UTF-8.") from None
+    except (yaml.YAMLError, ValueError) as error:
+        raise ConfigError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from None
+    if not isinstance(values, dict | None):
+        raise ConfigError(f"{path}: the config must hold settings, one `name: value` per line.")
+    layer = layer_of(values or {}, f"{path}: ")
+    combine([layer], f"{path}: ")
+    # Cron starts in another folder, so paths in a config are relative to the config.
+    for key in layer.keys() & {"output", "state"}:
+        layer[key] = _beside(path, layer[key])
+    if "logs" in layer:
+        layer["logs"] = [_beside(path, log) for log in layer["logs"]]
+    return layer
+
+
+def combine(layers: Iterable[Layer], origin: str = "") -> Settings:
+    """Later layers win."""
+    merged: Layer = {}
+    for layer in layers:
+        for key, value in layer.items():
+            merged[key] = {**merged.get(key, {}), **value} if isinstance(value, dict) else value
+    try:
+        settings = msgspec.convert(merged, Settings, strict=False)
+    except msgspec.ValidationError as error:
+        problem, _, place = str(error).partition(" - at `$.")
+        raise ConfigError(f"{origin}bad value for `{place or '`'}: {problem}.") from None
+    if settings.journeys.min_length > settings.journeys.max_length:
+        raise ConfigError(
+            f"{origin}`min_length` is above `max_length` ({settings.journeys.max_length})."
+        )
+    return settings
+
+
+def _spelling(key: object) -> str:
+    return re.sub(r"[- ]", "_", str(key).strip().lower())
+
+
+def _plain(value: Any, setting: Setting) -> Any:
+    if setting.is_list:
+        items = value if isinstance(value, list | tuple) else [value]
+        return [item if isinstance(item, dict) else str(item) for item in items]
+    # YAML reads 2025-03-05 as a date.
+    return str(value) if isinstance(value, os.PathLike) or hasattr(value, "isoformat") else value
+
+
+def _beside(config: Path, path: str) -> str:
+    return path if path == "-" else str(config.parent / Path(path).expanduser())
+
+
+def _unknown(section: str, name: str, sections: set[str]) -> str:
+    from difflib import get_close_matches
+
+    places = {key: key for key in sections}
+    for setting in sorted(catalogue(), key=lambda setting: setting.section == section):
+        places[setting.name] = f"{setting.section}.{setting.name}".lstrip(".")
+    [nearest] = get_close_matches(_spelling(name), places, 1, cutoff=0)
+    full = f"{section}.{name}".lstrip(".")
+    return f"unknown setting `{full}`. Did you mean `{places[nearest]}`?"

@@ -1,0 +1,197 @@
+"""Every setting, once: its type, limits, default and description."""
+
+from typing import Annotated, Literal
+
+from smds_cli.config.dynaweb import DynaWebSettings
+from smds_cli.config.section import Section, about
+
+Texts = tuple[str, ...]
+Role = Literal[
+    "visitor", "time", "page", "request", "query", "method", "status", "agent", "host", "forwarded"
+]
+BotRule = Literal[
+    "named", "no_agent", "robots_txt", "poller", "login_flood", "probe", "pace", "length"
+]
+
+
+def _words(text: str) -> Texts:
+    return tuple(text.split())
+
+
+class Reading(Section, frozen=True):
+    """How lines become requests. A store keeps the values that it was made with."""
+
+    log_format: Annotated[
+        str | None,
+        about("A preset's name, an Apache LogFormat, an nginx log_format or a W3C #Fields line."),
+    ] = None
+    fields: Annotated[
+        dict[Role, str],
+        about("The JSON keys or table columns to read, such as {visitor: user.id, time: at}."),
+    ] = {}  # noqa: RUF012 (msgspec copies it)
+    time_format: Annotated[
+        str | None, about("How JSON logs and tables spell time, such as %d/%m/%Y %H:%M.")
+    ] = None
+    visitor_field: Annotated[
+        str | None,
+        about("A logged field that identifies visitors, such as remote_user or cookie_sid."),
+    ] = None
+    trusted_proxies: Annotated[
+        Texts,
+        about("Peers whose forwarded address is believed: networks, `private`, `cloudflare`."),
+    ] = ("private",)
+    ignore_clients: Annotated[
+        Texts, about("Addresses or networks to leave out, such as your office.")
+    ] = ()
+    query_keys: Annotated[
+        Texts, about("Query keys that choose a page. All others are dropped unread.")
+    ] = _words(
+        "option controller module route view task action layout format feed page title p page_id "
+        "cat category tag product product_id article id"
+    )
+    asset_extensions: Annotated[
+        Texts, about("Endings of the files that a browser fetches by itself.")
+    ] = _words(
+        "css js mjs map json wasm manifest webmanifest png apng jpg jpeg gif webp avif svg ico bmp "
+        "xbm cur woff woff2 ttf otf eot swf mp4 webm m3u8 m4s mpd vtt"
+    )
+
+
+class Pages(Section, frozen=True):
+    """Which pages count, and under what names. In patterns, `*` stands for any text."""
+
+    host: Annotated[str | None, about("Keep only this virtual host.")] = None
+    include: Annotated[Texts, about("Keep only the pages that match one of these.")] = ()
+    exclude: Annotated[Texts, about("Leave out the pages that match one of these.")] = ()
+    allow: Annotated[
+        Texts, about("Real pages that look like feeds or other background requests.")
+    ] = ()
+    groups: Annotated[
+        Texts, about("Templates that many pages share, such as /item/{id} or /docs/*.")
+    ] = ()
+    depth: Annotated[
+        Annotated[int, about("", ge=1)] | None, about("Group pages by this many folders.")
+    ] = None
+    ignore_case: Annotated[bool, about("Treat /Shop and /shop as one page, as IIS does.")] = False
+
+
+class Bots(Section, frozen=True):
+    """Telling machines from people."""
+
+    keep_bots: Annotated[bool, about("Keep machines' page views too.")] = False
+    bot_agents: Annotated[Texts, about("Agents that contain one of these texts are bots.")] = ()
+    human_agents: Annotated[
+        Texts, about("Agents that contain one of these texts are never bots.")
+    ] = ()
+    skip_rules: Annotated[tuple[BotRule, ...], about("Bot rules to turn off.")] = ()
+
+
+class Visits(Section, frozen=True):
+    """Cutting page views into sessions."""
+
+    timeout_minutes: Annotated[
+        float, about("A longer pause ends a session.", gt=0, le=1440)
+    ] = 30.0
+    max_steps: Annotated[
+        int, about("Longer sessions are set aside and counted.", ge=1, le=2000)
+    ] = 500
+
+
+class Smds(Section, frozen=True):
+    """The parameters of the SMDS paper, at its values."""
+
+    min_size: Annotated[
+        float,
+        about("A cluster enters the tree above this size: a share of the batch or a count.", ge=0),
+    ] = 0.003
+    min_similarity: Annotated[
+        float, about("A session joins a cluster above this similarity.", ge=0, lt=1)
+    ] = 0.7
+    k: Annotated[
+        float,
+        about(
+            "Filter on alignments: a share of the cluster below 1, else a count.", gt=0, le=10**6
+        ),
+    ] = 0.3
+    length_tolerance: Annotated[
+        float, about("How far a session's length may be from its cluster's first.", ge=0, le=100)
+    ] = 0.2
+    refresh_rank: Annotated[
+        float, about("Realign a cluster when a newcomer ranks within this share of it.", ge=0, le=1)
+    ] = 0.5
+    history_batches: Annotated[
+        int, about("The tree forgets windows older than this many batches.", ge=1)
+    ] = 100_000
+    max_patterns: Annotated[int, about("The most patterns that the tree holds.", ge=1)] = 10_000
+
+
+class Journeys(Section, frozen=True):
+    """Which journeys are listed."""
+
+    min_length: Annotated[int, about("The fewest steps in a listed journey.", ge=2)] = 2
+    max_length: Annotated[int, about("The most steps in a listed journey.", ge=2, le=500)] = 30
+    starts_at: Annotated[str | None, about("Only journeys that start at this page.")] = None
+    through: Annotated[str | None, about("Only journeys that include this page.")] = None
+    ends_at: Annotated[str | None, about("Only journeys that end at this page.")] = None
+
+
+class Changes(Section, frozen=True):
+    """What counts as a change."""
+
+    period: Annotated[
+        Annotated[str, about("", pattern=r"^[1-9]\d{0,3}[hdw]$")] | None,
+        about("The latest period, such as 12h, 3d or 2w. By default a week, less in a short log."),
+    ] = None
+    baseline_periods: Annotated[
+        int, about("How many earlier periods the latest is compared with.", ge=1, le=1000)
+    ] = 4
+    significance: Annotated[
+        float, about("The chance of any false alarm in steady traffic.", gt=0, lt=1)
+    ] = 0.01
+    min_ratio: Annotated[
+        float, about("A journey's share must grow or shrink by this factor.", ge=1)
+    ] = 1.5
+
+
+class Settings(Section, frozen=True):
+    """Settings that all commands share."""
+
+    logs: Annotated[Texts, about("Files, folders or globs to read when none is named.")] = ()
+    output: Annotated[str | None, about("The folder for results (default: smds-out).")] = None
+    state: Annotated[
+        str | None, about("A folder that keeps what was read, so that later runs add to it.")
+    ] = None
+    since: Annotated[
+        str | None, about("Only views from this date or time on, such as 2025-03-05.")
+    ] = None
+    until: Annotated[
+        str | None, about("Only views before this time, or up to the end of this date.")
+    ] = None
+    timezone: Annotated[
+        str, about("The zone for dates, timelines and stamps that name none.")
+    ] = "UTC"
+    top: Annotated[int, about("How many rows to list.", ge=1, le=1000)] = 20
+    batch_size: Annotated[int, about("Sessions per batch.", ge=1, le=1_000_000)] = 1500
+    seed: Annotated[int, about("The seed for DynaWeb's random choices.", ge=0, lt=2**62)] = 0
+    jobs: Annotated[
+        Annotated[int, about("", ge=1, le=1024)] | None,
+        about("How many threads to use (default: one per core)."),
+    ] = None
+    memory_mb: Annotated[
+        int, about("Working memory to aim for; what does not fit goes to disk.", ge=64, le=2**20)
+    ] = 1024
+    scheduler: Annotated[
+        str | None, about("The address of a Dask scheduler to scan and mine on.")
+    ] = None
+    reading: Reading = Reading()
+    pages: Pages = Pages()
+    bots: Bots = Bots()
+    sessions: Visits = Visits()
+    smds: Smds = Smds()
+    journeys: Journeys = Journeys()
+    changes: Changes = Changes()
+    dynaweb: DynaWebSettings = DynaWebSettings()
+
+
+CLEANING = ("timezone", "reading", "pages", "bots", "sessions")
+"""The settings that a run with no logs named takes over from the run before."""

@@ -1,0 +1,120 @@
+"""Who sent a request: one spelling per address, seen through the proxies that are trusted."""
+
+import ipaddress
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from smds_cli.errors import ConfigError
+
+# Python's `is_private` also covers the ranges kept for documentation, which hold no proxies.
+NAMED_NETWORKS = {
+    "private": "10.0.0.0/8 172.16.0.0/12 192.168.0.0/16 127.0.0.0/8 169.254.0.0/16 100.64.0.0/10 "
+    "::1/128 fc00::/7 fe80::/10",
+    "cloudflare": "173.245.48.0/20 103.21.244.0/22 103.22.200.0/22 103.31.4.0/22 141.101.64.0/18 "
+    "108.162.192.0/18 190.93.240.0/20 188.114.96.0/20 197.234.240.0/22 198.41.128.0/17 "
+    "162.158.0.0/15 104.16.0.0/13 104.24.0.0/14 172.64.0.0/13 131.0.72.0/22 2400:cb00::/32 "
+    "2606:4700::/32 2803:f800::/32 2405:b500::/32 2405:8100::/32 2a06:98c0::/29 2c0f:f248::/32",
+}
+UNIX_SOCKET = "unix:"
+_OCTET = r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
+_IPV4 = re.compile(rf"({_OCTET}(?:\.{_OCTET}){{3}})(?::\d+)?")
+_BRACKETED = re.compile(r"\[([^\]]+)\](?::\d+)?")
+_HOST_NAME = re.compile(r"(?:(?:[\w-]+\.)+[A-Za-z][\w-]*\.?|localhost|_)(?::\d+)?|[A-Za-z][\w-]*:\d+")
+_USUAL_PREFIX = re.compile(r"([^\s,\"]+) - (\S+)")
+_TOKEN = re.compile(r'"[^"]*"(?=\s|$)|(?:[^\s,]+,\s*)*[^\s,]+')
+
+
+class Networks:
+    def __init__(self, setting: str, names: Iterable[str]) -> None:
+        names = [name.lower() for name in names]
+        self._local = "private" in names
+        texts = [text for name in names for text in NAMED_NETWORKS.get(name, name).split()]
+        try:
+            self._networks = [ipaddress.ip_network(text, strict=False) for text in texts]
+        except ValueError as error:
+            raise ConfigError(f"bad value for `{setting}`: {error}.") from None
+        # Most addresses are ruled out by their first two numbers, without being parsed.
+        self._starts = {
+            f"{start >> 8}.{start & 255}"
+            for network in self._networks
+            if network.version == 4
+            for start in range(int(network[0]) >> 16, (int(network[-1]) >> 16) + 1)
+        }
+
+    def __contains__(self, client: str) -> bool:
+        if client == UNIX_SOCKET:
+            return self._local
+        if ":" not in client and client.rsplit(".", 2)[0] not in self._starts:
+            return False
+        try:
+            address = ipaddress.ip_address(client)
+        except ValueError:
+            return False
+        return any(address in network for network in self._networks)
+
+
+def address_in(text: str, has_port: bool = False) -> str | None:
+    """The IP address in its one spelling, without port. None for a name or a hash."""
+    if plain := _IPV4.fullmatch(text):
+        return plain[1]
+    if ":" not in text:
+        return None
+    bracketed, portless = _BRACKETED.fullmatch(text), text.rpartition(":")[0]
+    candidates = [bracketed[1]] if bracketed else [portless, text] if has_port else [text, portless]
+    for candidate in candidates:
+        try:
+            address = ipaddress.IPv6Address(candidate.partition("%")[0])
+        except ValueError:
+            continue
+        return str(address.ipv4_mapped or address)
+    return None
+
+
+def client_of(chain: str, forwarded: str, trusted: Networks, has_port: bool) -> str:
+    """Walks from the peer back through the forwarded list, to the first hop that is not trusted."""
+    *hops, peer = chain.split(",")
+    peer = peer.strip()
+    client = address_in(peer, has_port)
+    if client is None:
+        client = peer.partition(":")[0].lower() if _HOST_NAME.fullmatch(peer) else peer
+    if not hops and len(forwarded) < 2:
+        return client
+    for hop in reversed([*forwarded.split(","), *hops][-16:]):
+        address = address_in(hop.strip())
+        # A private address with a port is the upstream that some formats log in this place.
+        upstream = address is not None and address in trusted and hop.strip().startswith(address + ":")
+        if client not in trusted or address is None or upstream:
+            break
+        client = address
+    return client
+
+
+class Prefix(NamedTuple):
+    client: str
+    forwarded: str = ""
+    host: str = ""
+    user: str = ""
+
+
+def read_prefix(text: str) -> Prefix:
+    """Finds the client among whatever stands before the time in an Apache-like line."""
+    if usual := _USUAL_PREFIX.fullmatch(text):
+        return Prefix(usual[1], user=usual[2])
+    tokens = [token.strip('"') for token in _TOKEN.findall(text[-2048:])] or [""]
+    # What follows the identity field, nearly always a dash, is a user name: anybody's text.
+    ident = next(
+        (at for at in range(1, len(tokens)) if tokens[at] == "-" and tokens[at - 1] != "-"),
+        max(1, len(tokens) - 1),
+    )
+    before = tokens[:ident]
+    addresses = [token for token in before if address_in(token.split(",")[-1].strip())]
+    names = [token for token in before if _HOST_NAME.fullmatch(token)]
+    if addresses and before[-1] in names and re.search(r"\d:\d+$", addresses[-1]):
+        addresses, names = [], [addresses[-1]]  # 10.0.0.1:80 client.example.net - -
+    no_ident = ident == len(tokens) - 1 and len(before) > 1 and tokens[ident] != "-"
+    client = addresses.pop() if addresses else before[-2 if no_ident else -1]
+    hosts = [name for name in names if name != client]
+    hosts += [address for address in addresses if re.fullmatch(r"[\d.]+:\d+|\[.*\]:\d+", address)]
+    forwarded = next((address for address in addresses if address not in hosts), "")
+    return Prefix(client, forwarded, hosts[-1] if hosts else "", " ".join(tokens[ident + 1 :]))

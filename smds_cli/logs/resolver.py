@@ -1,0 +1,245 @@
+"""Turns a scan's raw values into visitors, pages and agents, once per distinct value."""
+
+import hashlib
+import struct
+from collections import Counter
+from collections.abc import Callable
+from datetime import UTC, datetime, tzinfo
+from typing import Any
+from urllib.parse import unquote_to_bytes
+
+import numpy as np
+
+from smds_cli.config.settings import Reading
+from smds_cli.logs import scanner
+from smds_cli.logs.clients import Networks, Prefix, client_of, read_prefix
+from smds_cli.logs.layout import Spelling
+from smds_cli.logs.page_names import PageNamer, host_name, masked, printable, unescaped
+from smds_cli.logs.requests import (
+    AGENT_NOT_LOGGED,
+    AGENT_NOT_SENT,
+    EVENT,
+    GET,
+    HOST_MARK,
+    Requests,
+    joined,
+)
+from smds_cli.logs.scanner import ABSENT_VALUE, SEPARATOR, Scan
+from smds_cli.model import Array, distinct
+
+MAX_AGENT = 400
+MAX_CACHED_BYTES = 1024
+DIRECT, PRIVATE, CLOUDFLARE, IGNORED = range(4)
+_WHO = np.dtype([("hash", "<u8"), ("host", "<u4"), ("with_agent", "u1"), ("kind", "u1")])
+_AGENT = np.dtype([("hash", "<u8"), ("id", "<u4")])
+_pack_who, _pack_agent = struct.Struct("<8sIBB").pack, struct.Struct("<8sI").pack
+_QUARTER_HOUR = 900
+
+
+class Memo(dict[Any, Any]):
+    """Remembers a function's values, and starts afresh when it has too many."""
+
+    def __init__(self, function: Callable[[Any], Any], most: int) -> None:
+        self._function, self._most = function, most
+
+    def __missing__(self, key: Any) -> Any:
+        if len(self) >= self._most:
+            self.clear()
+        value = self._function(key)
+        if len(key) <= MAX_CACHED_BYTES:
+            self[key] = value
+        return value
+
+
+class ProxyWatch:
+    """Notices when the addresses in a log belong to a proxy rather than to visitors."""
+
+    FEW_CLIENTS, MANY_AGENTS, ENOUGH, LOOKS_AT = 5, 8, 20, 50_000
+
+    def __init__(self) -> None:
+        self._clients: list[Array] = []
+        self._agents: list[Array] = []
+        self._seen = 0
+
+    def add(self, who: Array, rows: Array, agents: Array) -> None:
+        if self._seen < self.LOOKS_AT:
+            self._clients.append(who[rows[: self.LOOKS_AT]])
+            self._agents.append(agents[: self.LOOKS_AT])
+            self._seen += len(rows)
+
+    def warning(self) -> str | None:
+        if self._seen < self.ENOUGH:
+            return None
+        clients, agents = np.concatenate(self._clients), np.concatenate(self._agents)
+        if np.mean(clients["kind"] == CLOUDFLARE) > 0.5:
+            return (
+                "Most requests come from Cloudflare's proxies, which hide the visitors. Log "
+                "X-Forwarded-For and set `trusted_proxies: [private, cloudflare]`."
+            )
+        hashes, counts = np.unique(clients["hash"], return_counts=True)
+        busiest = np.isin(clients["hash"], hashes[np.argsort(counts)[-self.FEW_CLIENTS :]])
+        busiest &= clients["with_agent"] == 1
+        pairs = len(distinct(clients["hash"][busiest] ^ agents[busiest]))
+        shared = pairs >= max(self.MANY_AGENTS, 3 * min(len(hashes), self.FEW_CLIENTS))
+        lopsided = np.mean(clients["kind"][busiest] == PRIVATE) > 0.9 if busiest.any() else False
+        if np.mean(busiest) < 0.9 or not (shared or lopsided or len(clients) >= 25 * self.ENOUGH):
+            return None
+        return (
+            "Nearly all requests come from a few addresses, so a proxy or CDN probably hides the "
+            "visitors. Log X-Forwarded-For and list the proxy under `trusted_proxies`."
+        )
+
+
+class Resolver:
+    def __init__(
+        self,
+        reading: Reading,
+        zone: tzinfo,
+        secret: bytes,
+        page_id: Callable[[str], int],
+        agent_id: Callable[[str], int],
+        cache_size: int,
+    ) -> None:
+        self.used_zone = False
+        self.proxies = ProxyWatch()
+        self._zone, self._page_id, self._agent_id = zone, page_id, agent_id
+        self._hasher = hashlib.blake2s(key=secret, digest_size=8)
+        self._by_user = reading.visitor_field is not None
+        self._trusted = Networks("trusted_proxies", reading.trusted_proxies)
+        self._kinds = [
+            (IGNORED, Networks("ignore_clients", reading.ignore_clients)),
+            (PRIVATE, Networks("", ["private"])),
+            (CLOUDFLARE, Networks("", ["cloudflare"])),
+        ][0 if reading.ignore_clients else 1 :]
+        self._namer = PageNamer(reading.query_keys)
+        self._hosts = [""]
+        self._host_ids = {"": 0}
+        self._cache_size = cache_size
+        self._memos: dict[Spelling, tuple[Memo, Memo, Memo]] = {}
+
+    def requests(self, scans: list[Scan], dropped: Counter[str]) -> Requests:
+        """The scans' requests in the order of their lines."""
+        parts, lines = [], []
+        for scan in scans:
+            requests, kept = self._resolve(scan)
+            dropped["ignored_client"] += len(requests.seconds) - len(scan.rows[scanner.LINE][kept])
+            parts.append(requests.take(kept))
+            lines.append(scan.rows[scanner.LINE][kept])
+        if len(parts) <= 1:
+            return joined(parts)
+        return joined(parts).take(np.argsort(np.concatenate(lines), kind="stable"))
+
+    def page_counts(self, scan: Scan) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        totals = np.bincount(scan.rows[scanner.TARGETS]).tolist()
+        for raw, count in zip(_values(scan, scanner.TARGETS), totals, strict=True):
+            counts[self._name(raw, scan.layout.spelling)[1]] += count
+        return counts
+
+    def _resolve(self, scan: Scan) -> tuple[Requests, Array | slice]:
+        spelling, rows = scan.layout.spelling, scan.rows
+        if spelling not in self._memos:
+            self._memos[spelling] = (
+                Memo(lambda raw: self._who(raw, spelling), self._cache_size),
+                Memo(lambda raw: self._agent(raw, spelling), self._cache_size // 4),
+                Memo(lambda raw: self._page(raw, spelling), self._cache_size),
+            )
+        who_of, agent_of, page_of = (memo.__getitem__ for memo in self._memos[spelling])
+        who = np.frombuffer(b"".join(map(who_of, _values(scan, scanner.WHO))), _WHO)
+        agents = np.frombuffer(b"".join(map(agent_of, _values(scan, scanner.AGENTS))), _AGENT)
+        clients, agent_rows = rows[scanner.WHO].astype(np.intp), rows[scanner.AGENTS].astype(np.intp)
+        agent_hashes = agents["hash"].take(agent_rows)
+        self.proxies.add(who, clients, agent_hashes)
+        if not who["with_agent"].all():
+            agent_hashes = agent_hashes * who["with_agent"].take(clients)
+        seconds = rows[scanner.SECONDS]
+        if not spelling.utc and rows[scanner.ZONELESS].any():
+            seconds = np.where(rows[scanner.ZONELESS], self._from_local(seconds), seconds)
+        methods = rows[scanner.METHODS].astype(np.uint8)
+        requests = Requests(
+            seconds.astype(np.uint32),
+            rows[scanner.MILLISECONDS].astype(np.uint16) * np.uint16(spelling.events),
+            who["hash"].take(clients) ^ agent_hashes,
+            self._pages(scan, who["host"], clients, page_of),
+            agents["id"].take(agent_rows),
+            np.where(methods == GET, np.uint8(EVENT), methods) if spelling.events else methods,
+            rows[scanner.STATUSES].astype(np.uint16),
+        )
+        ignored = who["kind"] == IGNORED
+        return requests, ~ignored[clients] if ignored.any() else slice(None)
+
+    def _pages(self, scan: Scan, client_hosts: Array, clients: Array, page_of: Callable[[bytes], int]) -> Array:
+        targets, rows = _values(scan, scanner.TARGETS), scan.rows[scanner.TARGETS].astype(np.intp)
+        named = np.array([self._host_id(_present(raw)) for raw in _values(scan, scanner.HOSTS)])
+        if named.any() or client_hosts.any():
+            hosts = np.maximum(named[scan.rows[scanner.HOSTS]], client_hosts[clients])
+            if hosts.min() == hosts.max():
+                pairs = [(int(hosts[0]), target) for target in targets]
+            else:
+                keys, rows = np.unique(hosts * len(targets) + rows, return_inverse=True)
+                pairs = [(key // len(targets), targets[key % len(targets)]) for key in keys.tolist()]
+            targets = [b"%d\n%b" % pair for pair in pairs]
+        return np.fromiter(map(page_of, targets), np.uint32, len(targets)).take(rows)
+
+    def _from_local(self, seconds: Array) -> Array:
+        self.used_zone = True
+        if self._zone is UTC:
+            return seconds
+        quarters, which = np.unique(seconds // _QUARTER_HOUR, return_inverse=True)
+        starts = (quarters * _QUARTER_HOUR).tolist()
+        local = (datetime.fromtimestamp(start, UTC).replace(tzinfo=self._zone) for start in starts)
+        shifted = np.array([moment.timestamp() for moment in local], np.int64)
+        return np.maximum(shifted[which] + seconds % _QUARTER_HOUR, 0)
+
+    def _hash(self, text: str) -> bytes:
+        hasher = self._hasher.copy()
+        hasher.update(text.encode())
+        return hasher.digest()
+
+    def _host_id(self, raw: bytes) -> int:
+        name = host_name(raw) if raw else ""
+        if name not in self._host_ids:
+            self._host_ids[name] = len(self._hosts)
+            self._hosts.append(name)
+        return self._host_ids[name]
+
+    def _who(self, raw: bytes, spelling: Spelling) -> bytes:
+        chain, forwarded, key = raw.replace(ABSENT_VALUE, b"").decode("latin-1").split("\x1f")
+        prefix = read_prefix(chain) if spelling.loose_prefix else Prefix(chain)
+        key = prefix.user if spelling.loose_prefix and self._by_user else key
+        forwarded = prefix.forwarded or forwarded
+        client = client_of(prefix.client, forwarded, self._trusted, spelling.client_has_port)
+        kind = next((kind for kind, networks in self._kinds if client in networks), DIRECT)
+        by_key = key not in ("", "-", '""', "REDACTED")
+        digest = self._hash(f"key {key}" if by_key else f"client {client}")
+        return _pack_who(digest, self._host_id(prefix.host.encode("latin-1")), not by_key, kind)
+
+    def _agent(self, raw: bytes, spelling: Spelling) -> bytes:
+        if raw == ABSENT_VALUE:
+            return _pack_agent(bytes(8), self._agent_id(AGENT_NOT_LOGGED))
+        if raw in (b"", b"-"):
+            return _pack_agent(bytes(8), self._agent_id(AGENT_NOT_SENT))
+        text = unescaped(raw, spelling.escapes)
+        if spelling.escapes in ("w3c", "cloudfront"):
+            text = unquote_to_bytes(text.replace(b"+", b" ") if spelling.escapes == "w3c" else text)
+        agent = printable(text[:MAX_AGENT])
+        stored = masked(agent) if "@" in agent else agent
+        return _pack_agent(self._hash(agent), self._agent_id(stored))
+
+    def _page(self, raw: bytes, spelling: Spelling) -> int:
+        number, _, raw = raw.rpartition(b"\n")
+        host, page = self._name(raw, spelling)
+        host = self._hosts[int(number or 0)] or host
+        return self._page_id(host + HOST_MARK + page if host else page)
+
+    def _name(self, raw: bytes, spelling: Spelling) -> tuple[str, str]:
+        query, _, target = raw.partition(SEPARATOR)
+        return self._namer.name(target, _present(query), spelling)
+
+
+def _values(scan: Scan, group: int) -> list[bytes]:
+    return scan.values[group].split(b"\n")[:-1]
+
+
+def _present(raw: bytes) -> bytes:
+    return b"" if raw in (ABSENT_VALUE, b"-") else raw

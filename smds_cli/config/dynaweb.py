@@ -13,7 +13,7 @@ class DynaWebSettings(Section, frozen=True):
     ] = 10
     min_share: Annotated[
         float, about("Smallest share of a batch that makes a profile.", ge=0, le=1)
-    ] = 0.01
+    ] = 0.008
     min_similarity: Annotated[
         float, about("Cosine at which a session fits a profile.", gt=0, le=1)
     ] = 0.45

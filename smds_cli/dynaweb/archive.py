@@ -38,9 +38,7 @@ class Archive:
         centres = Centres(
             np.vstack([self.centres.pages, found.pages[new]]),
             np.vstack([self.centres.weights, found.weights[new]]),
-        )
-        moved = self.centres.at(entries).blended(found.at(matched), DRIFT)
-        centres.pages[entries], centres.weights[entries] = moved.pages, moved.weights
+        ).moved(entries, found.at(matched), DRIFT)
         totals = np.concatenate([self.support, support[new]])
         totals[entries] += support[matched]
         ids = np.concatenate([self.ids, self.next_id + np.arange(len(new))])

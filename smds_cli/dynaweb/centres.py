@@ -10,6 +10,7 @@ from smds_cli.dynaweb.kernels import PAD, WIDTH, find_nearest, multiply_rows, ta
 from smds_cli.model import Array, Sequences, offsets_of
 
 MIN_RELEVANCE = 0.1
+MIN_BLENDED = 0.01
 DUPLICATE_COSINE = 0.8
 
 
@@ -83,7 +84,7 @@ class Centres:
         nearest, cosines = self.nearest(sessions, page_count)
         return np.where(cosines[0] >= min_cosine, nearest[0], np.int16(-1))
 
-    def blended(self, others: "Centres", rate: float) -> "Centres":
+    def blended(self, others: "Centres", rate: Array | float) -> "Centres":
         """Each profile moved by `rate` towards the other in its row."""
         pages = np.hstack([self.pages, others.pages])
         weights = np.hstack([(1 - rate) * self.weights, rate * others.weights])
@@ -91,9 +92,21 @@ class Centres:
         repeated = pages[:, 1:] == pages[:, :-1]
         weights[:, :-1] += weights[:, 1:] * repeated
         weights[:, 1:][repeated] = 0
-        weights[weights < rate * MIN_RELEVANCE] = 0
+        weights[weights < MIN_BLENDED] = 0
         pages, weights = _sorted_by(-weights, np.where(weights > 0, pages, PAD), weights)
         return Centres(pages[:, :WIDTH].copy(), weights[:, :WIDTH].copy())
+
+    def moved(self, index: Array, targets: "Centres", rate: Array | float) -> "Centres":
+        """The same profiles, with those at `index` blended with the targets."""
+        pages, weights = self.pages.copy(), self.weights.copy()
+        blend = self.at(index).blended(targets, rate)
+        pages[index], weights[index] = blend.pages, blend.weights
+        return Centres(pages, weights)
+
+    def merged(self, keepers: Array, absorbed: Array, support: Array) -> "Centres":
+        rate = support[absorbed] / (support[keepers] + support[absorbed])
+        grown = self.moved(keepers, self.at(absorbed), rate[:, None])
+        return grown.at(np.delete(np.arange(len(self)), absorbed))
 
     @cached_property
     def _unit_weights(self) -> Array:

@@ -12,6 +12,7 @@ from smds_cli.dynaweb.s2ga import Population, Rules, next_generation
 from smds_cli.model import Array
 
 COVERED_COSINE = 0.6
+PROGRESS = 0.6  # the weight that a new set must add, over the fewest sessions of a profile
 
 
 def found_population(problem: PageSets, rng: Generator) -> Population:
@@ -81,7 +82,7 @@ class Evolution:
     def _inject(self) -> None:
         """Viral injection: a session replaces the worst individual's most active part."""
         population, sample = self.population, self._problem.sample
-        worst = population.chromosome_fitness(self._settings.aggregation).argmin(keepdims=True)
+        worst = population.chromosome_fitness(self._settings.aggregation).argmin(0, keepdims=True)
         slot = worst * self._settings.subchromosomes + population.activations()[worst].argmax()
         virus = sample.rows(sample.draw(1, self._rng))
         self.population = population.with_rows(slot, virus, self._problem)
@@ -107,5 +108,6 @@ class Evolution:
         np.maximum.at(self._closest, near.sessions, near.cosines)
 
     def _worthwhile(self, rows: Array) -> Array:
-        weights = self._problem.weights(self._closest) * (self._closest > 0)
-        return self._problem.pick(self._unmet(rows), weights * self._problem.sample.counts)
+        problem = self._problem
+        explained = problem.weights(self._closest) * (self._closest > 0) * problem.sample.counts
+        return problem.pick(self._unmet(rows), explained, PROGRESS * problem.min_support)

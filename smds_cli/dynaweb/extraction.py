@@ -1,14 +1,76 @@
 """From candidate sets to a batch's profiles. The paper stops short of this step."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 
 from smds_cli.dynaweb.centres import DUPLICATE_COSINE, Centres, grouped
+from smds_cli.dynaweb.fitness import REACH
+from smds_cli.dynaweb.kernels import PAD
 from smds_cli.dynaweb.pagesets import PageSets, row_keys
 from smds_cli.model import Array
 
 COMMONEST_SESSIONS = 100
-PASSES = 4
-MIN_DISTINCTNESS = 0.3
+PASSES = 6
+RELATED_COSINE = 0.5
+TYPICAL_COSINE = 0.75
+PAGE_PENALTY = 0.7  # per page of the second profile, times the log of the sessions
+STRANDED_COST = 2.0  # what a merger pays for each session that it may leave without a profile
+MIN_GAIN = 0.2  # of the fewest sessions that make a profile
+MIN_TYPICAL = 0.4  # of the fewest sessions that make a profile
+
+
+@dataclass(frozen=True)
+class Clusters:
+    """The sessions that belong to each of some profiles, summed up."""
+
+    means: Centres  # near misses count too, or a profile would shrink to its shortest sessions
+    support: Array
+    typical: Array  # sessions very close to the profile
+    dependent: Array  # sessions that fit no other profile
+
+    @classmethod
+    def around(cls, centres: Centres, problem: PageSets) -> Self:
+        sample = problem.sample
+        nearest, cosines = centres.nearest(sample.sets, sample.page_count)
+        fits, fits_another = cosines >= problem.settings.min_similarity
+        members, offsets = grouped(np.where(cosines[0] >= REACH, nearest[0], -1), len(centres))
+        counts = sample.counts[members]
+        return cls(
+            Centres.of_groups(sample.sets, sample.page_count, members, counts, offsets),
+            *(
+                np.bincount(nearest[0, chosen], sample.counts[chosen], len(centres))
+                for chosen in (fits, fits & (cosines[0] >= TYPICAL_COSINE), fits & ~fits_another)
+            ),
+        )
+
+    def fragments(self) -> tuple[Array, Array]:
+        """Pairs of profiles that are really one, the larger of each first. None is in two pairs."""
+        cosines = np.triu(self.means.cosines(self.means), 1) * (self.support > 0)
+        pairs = np.argwhere(cosines >= RELATED_COSINE)
+        stranded = self.dependent[pairs].min(axis=1)
+        evidence = self._evidence_of_two(*pairs.T) + STRANDED_COST * stranded
+        spurious = (evidence < 0) | (cosines[tuple(pairs.T)] >= DUPLICATE_COSINE)
+        taken: list[int] = []
+        for pair in pairs[spurious][np.argsort(evidence[spurious], kind="stable")].tolist():
+            if pair[0] not in taken and pair[1] not in taken:
+                taken += sorted(pair, key=lambda profile: -self.support[profile])
+        return np.array(taken[::2], np.int64), np.array(taken[1::2], np.int64)
+
+    def _evidence_of_two(self, first: Array, second: Array) -> Array:
+        """How much better two profiles explain their sessions than one: a penalised likelihood.
+
+        A profile is taken to visit each of its pages independently. Splitting its sessions by
+        whether they visit some page then gains nothing, as naming the half costs just as much.
+        """
+        total = self.support[first] + self.support[second]
+        rate = (self.support[second] / total)[:, None]
+        joint = self.means.at(first).blended(self.means.at(second), rate)
+        costs = self.support * _entropy(self.means.weights)
+        gain = total * (_entropy(joint.weights) - _entropy(rate)) - costs[first] - costs[second]
+        evidence: Array = gain - PAGE_PENALTY * (joint.pages != PAD).sum(axis=1) * np.log(total)
+        return evidence
 
 
 def extract(candidates: Array, problem: PageSets) -> tuple[Centres, Array]:
@@ -17,44 +79,22 @@ def extract(candidates: Array, problem: PageSets) -> tuple[Centres, Array]:
     repeated = np.flatnonzero(sample.counts[:COMMONEST_SESSIONS] > 1)
     rows = np.vstack([candidates, sample.rows(repeated)])
     rows = rows[list({key: index for index, key in enumerate(row_keys(rows))}.values())]
-    centres = Centres.of_rows(problem.pick(rows, np.zeros(len(sample))))
+    picks = problem.pick(rows, np.zeros(len(sample)), MIN_GAIN * problem.min_support)
+    clusters = Clusters.around(Centres.of_rows(picks), problem)
     for _ in range(PASSES):
-        centres, support = _recentre(centres, problem)
-        centres = centres.at(support >= problem.min_support / 2)
-        centres = centres.at(needed(centres, problem))
-    centres, support = _recentre(centres, problem)
-    large = support >= problem.min_support
-    return centres.at(large), support[large]
+        keepers, absorbed = clusters.fragments()
+        centres = clusters.means.merged(keepers, absorbed, clusters.support)
+        clusters = Clusters.around(centres, problem)
+        if not len(keepers):
+            break
+    # Any popular page collects passers-by, who have nothing else in common.
+    one_page = clusters.means.weights[:, 1] <= 0.5
+    passed_by = one_page & (clusters.typical < MIN_TYPICAL * problem.min_support)
+    kept = (clusters.support >= problem.min_support) & ~passed_by
+    return clusters.means.at(kept), clusters.support[kept]
 
 
-def needed(centres: Centres, problem: PageSets) -> Array:
-    """A mask without the profiles whose sessions would fit another nearly as well.
-
-    Of two that stand in for each other only the one with less to lose goes.
-    """
-    sample, size = problem.sample, len(centres)
-    nearest, cosines = centres.nearest(sample.sets, sample.page_count)
-    fits = cosines >= problem.settings.min_similarity
-    weights = (problem.weights(cosines) * fits * sample.counts)[:, fits[0]]
-    owner, heir = nearest[:, fits[0]].astype(np.int64)
-    mass = np.bincount(owner, weights[0], size)
-    loss = np.bincount(owner, weights[0] - weights[1], size)
-    inherited = np.bincount(owner * size + np.maximum(heir, 0), weights[1], size * size)
-    twins = centres.cosines(centres) - np.eye(size) >= DUPLICATE_COSINE
-    spare = np.flatnonzero((loss < MIN_DISTINCTNESS * mass) | twins.any(axis=1))
-    kept, relied_on = np.ones(size, np.bool_), np.zeros(size, np.bool_)
-    for profile in spare[np.argsort(loss[spare], kind="stable")]:
-        shares = inherited[profile * size : (profile + 1) * size]
-        main_heir = twins[profile].argmax() if twins[profile].any() else shares.argmax()
-        if kept[main_heir] and not relied_on[profile]:
-            kept[profile], relied_on[main_heir] = False, True
-    return kept
-
-
-def _recentre(centres: Centres, problem: PageSets) -> tuple[Centres, Array]:
-    sample = problem.sample
-    owners = centres.owners(sample.sets, sample.page_count, problem.settings.min_similarity)
-    members, offsets = grouped(owners, len(centres))
-    counts = sample.counts[members]
-    moved = Centres.of_groups(sample.sets, sample.page_count, members, counts, offsets)
-    return moved, np.bincount(owners[members], counts, len(centres))
+def _entropy(chances: Array) -> Array:
+    chances = chances.clip(1e-12, 1 - 1e-12)
+    entropy: Array = -(chances * np.log(chances) + (1 - chances) * np.log1p(-chances)).sum(axis=1)
+    return entropy

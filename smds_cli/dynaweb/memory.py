@@ -85,8 +85,8 @@ class Memory:
             rows, profiles = _padded(stored.rows), _padded(stored.profile_pages)
             weights = np.zeros(profiles.shape)
             weights[profiles != PAD] = stored.profile_weights
-            bits = np.unpackbits(np.frombuffer(stored.activation_bits, np.uint8))
-            bits = bits[: len(rows) * ACTIVATION_BITS].reshape(len(rows), ACTIVATION_BITS)
+            flat = np.unpackbits(np.frombuffer(stored.activation_bits, np.uint8))
+            bits = flat[: len(rows) * ACTIVATION_BITS].reshape(len(rows), ACTIVATION_BITS)
             ids, support = np.array(stored.ids, np.int64), np.array(stored.support)
             archive = Archive(Centres(profiles, weights), ids, support, stored.next_id)
             memory = cls(rows, bits.astype(np.bool_), archive, Sequences.of(stored.recent))

@@ -49,7 +49,9 @@ class DynaWeb:
     def learn(self, number: int, batch: Sequences) -> None:
         if not len(batch):
             return
-        sessions = _topped_up(evenly_spaced(batch, MAX_SAMPLE), self._memory.recent)
+        sessions = _topped_up(
+            batch.take(evenly_spaced(len(batch), MAX_SAMPLE)), self._memory.recent
+        )
         # Numbering only the pages in play keeps the work independent of the size of the site.
         memory, pages = replace(self._memory, recent=sessions).compacted()
         problem = PageSets(Sample(memory.recent, len(pages)), self.settings)

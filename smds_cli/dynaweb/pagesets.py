@@ -11,7 +11,6 @@ from smds_cli.dynaweb.sample import Neighbours, Sample
 from smds_cli.model import Array
 
 MATING_COSINE = 0.6
-MIN_GAIN = 0.6  # of the smallest profile's sessions
 MAX_PICKS = 100
 
 
@@ -63,37 +62,37 @@ class PageSets:
 
     def refined(self, rows: Array) -> Array:
         """Each set moved to the centre of the sessions around it, if that is fitter."""
-        near, weights = self.weighted_neighbours(rows)
+        sample, near = self.sample, self.fitting(rows)
         centres = Centres.of_groups(
-            self.sample.sets, self.sample.page_count, near.sessions, weights, near.offsets
+            sample.sets, sample.page_count, near.sessions, self._counted(near), near.offsets
         ).cores()
-        return np.where((self.fitness(centres) > self.fitness(rows))[:, None], centres, rows)
+        after, before = self.fitness(np.vstack([centres, rows])).reshape(2, -1, 1)
+        return np.where(after > before, centres, rows)
 
-    def weighted_neighbours(self, rows: Array) -> tuple[Neighbours, Array]:
-        """The sessions that would fit each set, and their weights, counting repeats."""
-        near = self.sample.neighbours(rows, self.settings.min_similarity)
-        return near, self.weights(near.cosines) * self.sample.counts.take(near.sessions)
+    def fitting(self, rows: Array) -> Neighbours:
+        return self.sample.neighbours(rows, self.settings.min_similarity)
 
     def weights(self, cosines: Array) -> Array:
         """Weights at one scale for all, so that they can be compared between sets."""
         return robust_weights(cosines, self.settings.max_scale)
 
-    def pick(self, rows: Array, explained: Array) -> Array:
-        """The sets that each add a profile's worth of weight to what the sessions have already."""
-        if not len(rows):
-            return rows
-        near, weights = self.weighted_neighbours(rows)
-        picks = np.empty(MAX_PICKS, np.int64)
+    def pick(self, rows: Array, explained: Array, min_gain: float) -> Array:
+        """The sets that each add `min_gain` to the weights that the sessions have already."""
+        picks: Array = rows[self.pick_among(self.fitting(rows), explained, min_gain, MAX_PICKS)]
+        return picks
+
+    def pick_among(self, near: Neighbours, explained: Array, min_gain: float, limit: int) -> Array:
+        bounds = np.full(len(near.offsets) - 1, np.inf)
+        picks = np.empty(min(limit, len(bounds)), np.int64)
+        weights, so_far = self._counted(near), explained.copy()
         count = pick_greedily(
-            near.sessions,
-            weights,
-            near.offsets,
-            MIN_GAIN * self.min_support,
-            explained.copy(),
-            np.full(len(rows), np.inf),
-            picks,
+            near.sessions, weights, near.offsets, float(min_gain), so_far, bounds, picks
         )
-        return rows[picks[:count]]
+        return picks[:count]
+
+    def _counted(self, near: Neighbours) -> Array:
+        weights: Array = self.weights(near.cosines) * self.sample.counts.take(near.sessions)
+        return weights
 
     def _seen_with(self, pages: Array, rng: Generator) -> Array:
         """A page from a session that visits each page, or from any session if none does."""

@@ -77,17 +77,19 @@ class Population:
 
     def chromosome_fitness(self, aggregation: Aggregation) -> Array:
         """Equation 2, or the fitness of the most active subchromosome."""
+        shares = self.activations()
         if aggregation == "maximum":
-            return self.fitness[np.arange(len(self.genes)), self.activations().argmax(axis=1)]
-        weighted: Array = (self.activations() * self.fitness).sum(axis=1)
-        return weighted
+            shares = np.eye(shares.shape[1])[shares.argmax(axis=1)]
+        fitness: Array = (shares * self.fitness).sum(axis=1)
+        return fitness
 
     def expressed(self) -> Array:
         """The slot of each chromosome's phenotype: its fittest active subchromosome."""
         size, parts = self.fitness.shape
         active = self.activations() > EXPRESSION_THRESHOLD / parts
-        slots: Array = np.where(active, self.fitness, -np.inf).argmax(axis=1)
-        return slots + parts * np.arange(size)
+        fittest = np.where(active, self.fitness, -np.inf).argmax(axis=1)
+        slots: Array = parts * np.arange(size) + fittest
+        return slots
 
     def with_rows(self, slots: Array, rows: Array, problem: Problem) -> "Population":
         genes, fitness = self.genes.copy(), self.fitness.copy()

@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.random import Generator
 
+from smds_cli.dynaweb.centres import Centres, grouped
 from smds_cli.dynaweb.kernels import PAD, WIDTH, find_neighbours
 from smds_cli.model import Array, Sequences, distinct, offsets_of
 
@@ -72,11 +73,19 @@ class Sample:
         )
         return Neighbours(sessions[: offsets[-1]], cosines[: offsets[-1]], offsets)
 
+    def fitting(self, centres: Centres, min_cosine: float) -> Neighbours:
+        """The neighbours of weighted profiles, judging a very long session by its first pages."""
+        cosines = Centres.of_rows(self.rows(np.arange(len(self)))).cosines(centres)
+        sessions, profiles = np.nonzero(cosines >= min_cosine)
+        order, offsets = grouped(profiles.astype(np.int16), len(centres))
+        sessions, profiles = sessions[order], profiles[order]
+        return Neighbours(sessions.astype(np.uint32), cosines[sessions, profiles], offsets)
 
-def evenly_spaced(sequences: Sequences, limit: int) -> Sequences:
-    if len(sequences) <= limit:
-        return sequences
-    return sequences.take(np.arange(limit) * len(sequences) // limit)
+
+def evenly_spaced(count: int, limit: int) -> Array:
+    """At most `limit` of the indexes below `count`."""
+    size = min(count, limit)
+    return np.arange(size) * count // size
 
 
 def _count_page_sets(sequences: Sequences, page_count: int) -> Counter[bytes]:

@@ -91,7 +91,7 @@ class _History:
 
         This is the Mantel-Haenszel test over weekdays, widened by the observed dispersion.
         """
-        shared = self.totals[before].any(axis=0) & self.totals[after].any(axis=0)
+        shared = np.flatnonzero(self.totals[before].any(axis=0) & self.totals[after].any(axis=0))
         old, new = (self._part(weeks, shared) for weeks in (before, after))
         old_hits, old_all = old.counts.sum(axis=0), old.totals.sum(axis=0)
         new_hits, new_all = new.counts.sum(axis=0), new.totals.sum(axis=0)

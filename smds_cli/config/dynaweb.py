@@ -15,10 +15,10 @@ class DynaWebSettings(Section, frozen=True):
         float, about("Smallest share of a batch that makes a profile.", ge=0, le=1)
     ] = 0.008
     min_similarity: Annotated[
-        float, about("Cosine at which a session fits a profile.", gt=0, le=1)
+        float, about("Cosine at which a session fits a profile.", ge=0.3, le=0.95)
     ] = 0.45
     archive_size: Annotated[
-        int, about("Most profiles remembered, dormant ones included.", ge=1, le=5000)
+        int, about("Most profiles remembered, dormant ones included.", ge=1, le=1000)
     ] = 200
     population: Annotated[
         int, about("Chromosomes in the population.", ge=2, le=500, multiple_of=2)

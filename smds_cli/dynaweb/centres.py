@@ -6,7 +6,14 @@ from typing import Self
 
 import numpy as np
 
-from smds_cli.dynaweb.kernels import PAD, WIDTH, find_nearest, multiply_rows, tally_pages
+from smds_cli.dynaweb.kernels import (
+    PAD,
+    WIDTH,
+    blend_rows,
+    find_nearest,
+    multiply_rows,
+    tally_pages,
+)
 from smds_cli.model import Array, Sequences, offsets_of
 
 MIN_RELEVANCE = 0.1
@@ -86,15 +93,10 @@ class Centres:
 
     def blended(self, others: "Centres", rate: Array | float) -> "Centres":
         """Each profile moved by `rate` towards the other in its row."""
-        pages = np.hstack([self.pages, others.pages])
-        weights = np.hstack([(1 - rate) * self.weights, rate * others.weights])
-        pages, weights = _sorted_by(pages, pages, weights)
-        repeated = pages[:, 1:] == pages[:, :-1]
-        weights[:, :-1] += weights[:, 1:] * repeated
-        weights[:, 1:][repeated] = 0
-        weights[weights < MIN_BLENDED] = 0
-        pages, weights = _sorted_by(-weights, np.where(weights > 0, pages, PAD), weights)
-        return Centres(pages[:, :WIDTH].copy(), weights[:, :WIDTH].copy())
+        pages, weights = np.full_like(self.pages, PAD), np.zeros_like(self.weights)
+        own, theirs = (1 - rate) * self.weights, rate * others.weights
+        blend_rows(self.pages, own, others.pages, theirs, MIN_BLENDED, pages, weights)
+        return Centres(pages, weights)
 
     def moved(self, index: Array, targets: "Centres", rate: Array | float) -> "Centres":
         """The same profiles, with those at `index` blended with the targets."""
@@ -117,20 +119,20 @@ class Centres:
         """The profiles that hold each page, its unit weight in each, and offsets by page."""
         places = np.flatnonzero(self.pages != PAD)
         pages = self.pages.take(places)
-        places = places[np.argsort(pages, kind="stable")]
+        places = ordered_by(pages, places)
         return (
-            (places // WIDTH).astype(np.uint32),
+            places // WIDTH,
             self._unit_weights.take(places),
             offsets_of(np.bincount(pages, minlength=page_count)),
         )
+
+
+def ordered_by(pages: Array, values: Array) -> Array:
+    """Values below 2 ** 32, by page and then by value. Sorting packed keys beats `argsort`."""
+    return np.sort(pages.astype(np.int64) << 32 | values).astype(np.uint32)
 
 
 def grouped(owners: Array, profile_count: int) -> tuple[Array, Array]:
     """The sessions of each profile in turn, and where each profile's begin."""
     sizes = np.bincount(owners + 1, minlength=profile_count + 1)
     return np.argsort(owners, kind="stable")[sizes[0] :], offsets_of(sizes[1:])
-
-
-def _sorted_by(keys: Array, pages: Array, weights: Array) -> tuple[Array, Array]:
-    index = np.arange(len(keys))[:, None], np.argsort(keys, axis=1, kind="stable")
-    return pages[index], weights[index]

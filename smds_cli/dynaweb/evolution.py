@@ -5,9 +5,8 @@ import math
 import numpy as np
 from numpy.random import Generator
 
-from smds_cli.dynaweb.centres import DUPLICATE_COSINE, Centres
 from smds_cli.dynaweb.kernels import WIDTH
-from smds_cli.dynaweb.pagesets import PageSets, row_keys
+from smds_cli.dynaweb.pagesets import PageSets, index_rows
 from smds_cli.dynaweb.s2ga import Population, Rules, next_generation
 from smds_cli.model import Array
 
@@ -88,22 +87,21 @@ class Evolution:
         self.population = population.with_rows(slot, virus, self._problem)
 
     def _admit(self, rows: Array) -> None:
-        """Overwrite near copies of fitter subchromosomes first, then the least fit."""
+        """Overwrite copies of other subchromosomes first, then the least fit."""
         if not len(rows):
             return
         by_fitness = np.argsort(self.population.fitness.ravel(), kind="stable")
-        sets = Centres.of_rows(self.population.rows[by_fitness])
-        copies = np.triu(sets.cosines(sets) >= DUPLICATE_COSINE, 1).any(axis=1)
+        copies = np.ones(len(by_fitness), np.bool_)
+        copies[list(index_rows(self.population.rows[by_fitness]).values())] = False
         slots = np.concatenate([by_fitness[copies], by_fitness[~copies]])[: len(rows)]
         self.population = self.population.with_rows(slots, rows[: len(slots)], self._problem)
 
     def _unmet(self, rows: Array) -> Array:
-        fresh = {key: index for index, key in enumerate(row_keys(rows)) if key not in self._met}
-        return rows[list(fresh.values())]
+        return rows[[index for key, index in index_rows(rows).items() if key not in self._met]]
 
     def _meet_population(self) -> None:
         rows = self._unmet(self.population.rows)
-        self._met.update(row_keys(rows))
+        self._met.update(index_rows(rows))
         near = self._problem.sample.neighbours(rows, self._settings.min_similarity)
         np.maximum.at(self._closest, near.sessions, near.cosines)
 

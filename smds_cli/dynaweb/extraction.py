@@ -8,7 +8,7 @@ import numpy as np
 from smds_cli.dynaweb.centres import DUPLICATE_COSINE, Centres, grouped
 from smds_cli.dynaweb.fitness import REACH
 from smds_cli.dynaweb.kernels import PAD
-from smds_cli.dynaweb.pagesets import PageSets, row_keys
+from smds_cli.dynaweb.pagesets import PageSets, index_rows
 from smds_cli.model import Array
 
 COMMONEST_SESSIONS = 100
@@ -18,7 +18,7 @@ TYPICAL_COSINE = 0.75
 PAGE_PENALTY = 0.7  # per page of the second profile, times the log of the sessions
 STRANDED_COST = 2.0  # what a merger pays for each session that it may leave without a profile
 MIN_GAIN = 0.2  # of the fewest sessions that make a profile
-MIN_TYPICAL = 0.4  # of the fewest sessions that make a profile
+MIN_TYPICAL = 0.4  # of the same
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,11 @@ class Clusters:
                 for chosen in (fits, fits & (cosines[0] >= TYPICAL_COSINE), fits & ~fits_another)
             ),
         )
+
+    def passers_by(self, problem: PageSets) -> Array:
+        """Marks what any popular page collects: sessions that have nothing else in common."""
+        one_page = self.means.weights[:, 1] <= 0.5
+        return one_page & (self.typical < MIN_TYPICAL * self.support.clip(0, problem.min_support))
 
     def fragments(self) -> tuple[Array, Array]:
         """Pairs of profiles that are really one, the larger of each first. None is in two pairs."""
@@ -76,9 +81,8 @@ class Clusters:
 def extract(candidates: Array, problem: PageSets) -> tuple[Centres, Array]:
     """The profiles and their numbers of sessions. How many there are follows from the data."""
     sample = problem.sample
-    repeated = np.flatnonzero(sample.counts[:COMMONEST_SESSIONS] > 1)
-    rows = np.vstack([candidates, sample.rows(repeated)])
-    rows = rows[list({key: index for index, key in enumerate(row_keys(rows))}.values())]
+    rows = np.vstack([candidates, sample.rows(sample.commonest(COMMONEST_SESSIONS))])
+    rows = rows[list(index_rows(rows).values())]
     picks = problem.pick(rows, np.zeros(len(sample)), MIN_GAIN * problem.min_support)
     clusters = Clusters.around(Centres.of_rows(picks), problem)
     for _ in range(PASSES):
@@ -87,10 +91,7 @@ def extract(candidates: Array, problem: PageSets) -> tuple[Centres, Array]:
         clusters = Clusters.around(centres, problem)
         if not len(keepers):
             break
-    # Any popular page collects passers-by, who have nothing else in common.
-    one_page = clusters.means.weights[:, 1] <= 0.5
-    passed_by = one_page & (clusters.typical < MIN_TYPICAL * problem.min_support)
-    kept = (clusters.support >= problem.min_support) & ~passed_by
+    kept = (clusters.support >= problem.min_support) & ~clusters.passers_by(problem)
     return clusters.means.at(kept), clusters.support[kept]
 
 

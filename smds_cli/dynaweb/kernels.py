@@ -5,7 +5,7 @@ A set of pages is a row of `WIDTH` page numbers, filled up with `PAD`.
 
 import math
 
-from smds_cli.jit import kernel
+from smds_cli.jit import helper, kernel
 from smds_cli.model import Array
 
 WIDTH = 32
@@ -153,16 +153,54 @@ def tally_pages(
             page = touched[at]
             share = tally[page] / total
             tally[page] = 0
-            place = WIDTH
-            while share >= min_share and place > 0:
-                above = shares[group, place - 1]
-                if above > share or (above == share and pages[group, place - 1] < page):
-                    break
-                if place < WIDTH:
-                    pages[group, place], shares[group, place] = pages[group, place - 1], above
-                place -= 1
-            if place < WIDTH:
-                pages[group, place], shares[group, place] = page, share
+            if share >= min_share:
+                _insert(pages[group], shares[group], page, share)
+
+
+@kernel
+def blend_rows(
+    pages: Array,
+    weights: Array,
+    other_pages: Array,
+    other_weights: Array,
+    min_weight: float,
+    summed_pages: Array,
+    sums: Array,
+) -> None:
+    """Add weighted sets row by row, and keep the heaviest pages. `other_weights` is used up."""
+    for row in range(len(pages)):
+        others = 0
+        while others < WIDTH and other_pages[row, others] != PAD:
+            others += 1
+        for place in range(WIDTH):
+            page, weight = pages[row, place], weights[row, place]
+            if page == PAD:
+                break
+            for other in range(others):
+                if other_pages[row, other] == page:
+                    weight += other_weights[row, other]
+                    other_weights[row, other] = 0
+            if weight >= min_weight:
+                _insert(summed_pages[row], sums[row], page, weight)
+        for other in range(others):
+            if other_weights[row, other] >= min_weight:
+                page, weight = other_pages[row, other], other_weights[row, other]
+                _insert(summed_pages[row], sums[row], page, weight)
+
+
+@helper
+def _insert(pages: Array, weights: Array, page: int, weight: float) -> None:
+    """Keep a row in order of falling weight, then of page; the last falls off a full one."""
+    place = WIDTH
+    while place > 0:
+        above = weights[place - 1]
+        if above > weight or (above == weight and pages[place - 1] < page):
+            break
+        if place < WIDTH:
+            pages[place], weights[place] = pages[place - 1], above
+        place -= 1
+    if place < WIDTH:
+        pages[place], weights[place] = page, weight
 
 
 @kernel

@@ -42,7 +42,7 @@ def assign(miner: DynaWeb, sessions: Sessions) -> Membership:
     latest = np.arange(max(0, len(sessions) - 2 * MIN_SAMPLE), len(sessions))
     sampled = distinct(np.concatenate([evenly_spaced(len(sessions), MAX_SAMPLE), latest]))
     problem = PageSets(Sample(sequences.take(sampled), page_count), settings)
-    archive = _without_fragments(miner.archive, problem)
+    archive = _weeded(miner.archive, problem)
     owners = archive.centres.owners(sequences, page_count, settings.min_similarity)
     sizes = np.bincount(owners + 1, minlength=len(archive.ids) + 1)[1:]
     large = sizes >= min(settings.min_sessions, problem.min_support)
@@ -55,8 +55,9 @@ def assign(miner: DynaWeb, sessions: Sessions) -> Membership:
     return Membership(archive, owners, _ranking(archive, problem))
 
 
-def _without_fragments(archive: Archive, problem: PageSets) -> Archive:
+def _weeded(archive: Archive, problem: PageSets) -> Archive:
     """Profiles of different batches have not had to compete for the same sessions until now."""
+    archive = archive.at(~Clusters.around(archive.centres, problem).passers_by(problem))
     for _ in range(PASSES):
         clusters = Clusters.around(archive.centres, problem)
         keepers, absorbed = clusters.fragments()

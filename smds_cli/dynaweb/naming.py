@@ -21,6 +21,8 @@ def name_profiles(profiles: list[dict[str, float]], sizes: list[int]) -> list[st
 
 def _options(pages: dict[str, float], size: int, visits: Counter[str]) -> list[str]:
     """Ever longer names. A page is telling if most of these sessions visit it, and few others."""
+    if not pages:
+        return ["(no common page)"]
     floor = MIN_WEIGHT * max(pages.values())
     telling = {page: weight**3 * size / visits[page] for page, weight in pages.items()}
     ranked = sorted(pages, key=lambda page: (pages[page] < floor, -telling[page]))

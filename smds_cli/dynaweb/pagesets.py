@@ -24,7 +24,7 @@ class PageSets:
         self._known: dict[bytes, float] = {}
 
     def fitness(self, rows: Array) -> Array:
-        keys = row_keys(rows)
+        keys = _keys(rows)
         new = {key: index for index, key in enumerate(keys) if key not in self._known}
         if new:
             near = self.sample.neighbours(rows[list(new.values())], REACH)
@@ -110,7 +110,12 @@ def min_support(sessions: int, settings: DynaWebSettings) -> float:
     return max(min(settings.min_sessions, max(2, sessions // 10)), settings.min_share * sessions)
 
 
-def row_keys(rows: Array) -> list[bytes]:
+def index_rows(rows: Array) -> dict[bytes, int]:
+    """Each distinct row, with the place of its last copy."""
+    return dict(zip(_keys(rows), range(len(rows)), strict=True))
+
+
+def _keys(rows: Array) -> list[bytes]:
     keys: list[bytes] = rows.view(f"V{rows.itemsize * WIDTH}").ravel().tolist()
     return keys
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.random import Generator
 
-from smds_cli.dynaweb.centres import Centres, grouped
+from smds_cli.dynaweb.centres import Centres, grouped, ordered_by
 from smds_cli.dynaweb.kernels import PAD, WIDTH, find_neighbours
 from smds_cli.model import Array, Sequences, distinct, offsets_of
 
@@ -29,18 +29,17 @@ class Neighbours:
 
 
 class Sample:
-    """Equal sessions are kept once, with a count, commonest first."""
+    """Equal sessions are kept once, with a count."""
 
     def __init__(self, sequences: Sequences, page_count: int) -> None:
         self.size = len(sequences)
         self.page_count = page_count
-        counted = _count_page_sets(sequences, page_count).most_common()
-        lengths = np.array([len(pages) // 4 for pages, _ in counted])
-        self.pages = np.frombuffer(b"".join([pages for pages, _ in counted]), np.int32)
-        self.counts = np.array([count for _, count in counted], np.float64)
+        counted = _count_page_sets(sequences)
+        lengths = np.fromiter(map(len, counted), np.int64) // 4
+        self.pages = np.frombuffer(b"".join(counted), np.int32)
+        self.counts = np.fromiter(counted.values(), np.float64)
         self.sets = Sequences(2 * self.pages, offsets_of(lengths))
-        keys = self.pages.astype(np.int64) * len(lengths) + np.arange(len(lengths)).repeat(lengths)
-        self.visits = (np.sort(keys) % len(lengths)).astype(np.uint32)
+        self.visits = ordered_by(self.pages, np.arange(len(lengths)).repeat(lengths))
         self.visit_offsets = offsets_of(np.bincount(self.pages, minlength=page_count))
         self._inverse_norms = 1 / np.sqrt(lengths)
 
@@ -49,6 +48,10 @@ class Sample:
 
     def draw(self, count: int, rng: Generator) -> Array:
         return rng.choice(len(self), count, p=self.counts / self.size)
+
+    def commonest(self, limit: int) -> Array:
+        repeated = np.flatnonzero(self.counts > 1)
+        return repeated[np.argsort(-self.counts[repeated], kind="stable")[:limit]]
 
     def rows(self, sessions: Array) -> Array:
         """Sessions as subchromosomes; the longest are cut short."""
@@ -88,9 +91,9 @@ def evenly_spaced(count: int, limit: int) -> Array:
     return np.arange(size) * count // size
 
 
-def _count_page_sets(sequences: Sequences, page_count: int) -> Counter[bytes]:
-    firsts = np.arange(len(sequences) + 1) * page_count
+def _count_page_sets(sequences: Sequences) -> Counter[bytes]:
+    firsts = np.arange(len(sequences) + 1) << 32
     keys = distinct(firsts[:-1].repeat(sequences.lengths) + (sequences.tokens >> 1))
-    packed = (keys % page_count).astype(np.int32).tobytes()
+    packed = keys.astype(np.int32).tobytes()
     bounds = (4 * np.searchsorted(keys, firsts)).tolist()
     return Counter([packed[start:stop] for start, stop in pairwise(bounds)])

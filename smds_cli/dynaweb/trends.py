@@ -97,14 +97,12 @@ class _History:
         new_hits, new_all = new.counts.sum(axis=0), new.totals.sum(axis=0)
         size = old_all + new_all
         share = (old_hits + new_hits) / size
-        variance = (share * (1 - share) * old_all * new_all / (size - 1)).sum()
-        if not variance:
+        excess = new_hits - share * new_all
+        variance = share * (1 - share) * old_all * new_all / (size - 1)
+        if not variance.any():
             return 0
         dispersion, freedom = self._part(np.concatenate([before, after]), shared).dispersion()
-        excess = (new_hits - share * new_all).sum()
-        z = (abs(excess) - 0.5) / np.sqrt(variance * max(dispersion, min_dispersion))
-        # A dispersion taken from few days is itself uncertain: this is Student's t, to first order.
-        if z < MIN_Z + (MIN_Z**3 + MIN_Z) / (4 * max(freedom, 1)):
+        if not _significant(excess, variance * max(dispersion, min_dispersion), freedom):
             return 0
         was, is_now = (old_hits * new_all / size).sum(), (new_hits * old_all / size).sum()
         # A share also moves when the others do; the profile's own sessions must move with it.
@@ -140,6 +138,17 @@ class _History:
 
     def _part(self, weeks: Array, weekdays: Array) -> "_History":
         return _History(self.counts[weeks][:, weekdays], self.totals[weeks][:, weekdays])
+
+
+def _significant(excess: Array, variance: Array, freedom: int) -> bool:
+    """Whether the weekdays' excess sessions add up to more than chance."""
+    # A dispersion taken from few days is itself uncertain: this is Student's t, to first order.
+    min_z = MIN_Z + (MIN_Z**3 + MIN_Z) / (4 * max(freedom, 1))
+    if abs(excess.sum()) - 0.5 < min_z * np.sqrt(variance.sum()):
+        return False
+    # One busy day is not a rise: it must still show without the busiest.
+    rest = np.argsort(excess)[:-1]
+    return bool(excess.sum() < 0 or excess[rest].sum() > MIN_Z / 2 * np.sqrt(variance[rest].sum()))
 
 
 def _by_week(days: Array) -> Array:

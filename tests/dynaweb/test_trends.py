@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+
+from smds_cli.dynaweb.trends import TOO_SHORT, TOO_SPARSE, obstacle, trend
+
+
+def labels(shares, totals, runs, spread=0.0):
+    rng = np.random.default_rng(0)
+    chances = shares * rng.lognormal(0, spread, (runs, len(totals)))
+    return [trend(counts, totals) for counts in rng.binomial(totals, chances.clip(0, 1))]
+
+
+def weekend(days):
+    return np.arange(days) % 7 >= 5
+
+
+@pytest.mark.parametrize("days", [10, 17, 42, 200])
+@pytest.mark.parametrize(
+    ("per_day", "share", "spread"), [(20, 0.03, 0), (1500, 0.02, 0), (5000, 0.05, 0.3)]
+)
+def test_under_one_label_in_a_hundred_is_false_on_steady_traffic(days, per_day, share, spread):
+    totals = np.where(weekend(days), per_day // 3, per_day)
+    found = labels(np.where(weekend(days), 3 * share, share), totals, 600, spread)
+    assert found.count("stable") > 0.99 * len(found)
+
+
+def test_a_gap_over_the_weekend_does_not_end_a_weekend_profile():
+    totals = np.full(35, 1000)
+    totals[10:22] = totals[-2:] = 0
+    assert labels(np.where(weekend(35), 0.3, 0.001), totals, 200).count("stable") >= 198
+
+
+def test_a_share_that_always_wanders_by_the_week_is_seldom_a_trend():
+    rng, totals = np.random.default_rng(0), np.full(140, 2000)
+    shares = 0.05 * rng.lognormal(0, 0.25, (300, 20)).repeat(7, axis=1)
+    assert [trend(counts, totals) for counts in rng.binomial(totals, shares)].count("stable") > 285
+
+
+def test_one_busy_day_is_not_a_trend():
+    counts = np.full(35, 50)
+    counts[-3] = 400
+    assert trend(counts, 950 + counts) == "stable"
+
+
+def test_a_surge_of_other_visitors_is_not_fading():
+    assert trend(np.full(35, 100), np.repeat([1000, 3000], [28, 7])) == "stable"
+
+
+@pytest.mark.parametrize("days_ago", [7, 10, 14])
+def test_a_doubling_of_a_5_percent_profile_is_caught(days_ago):
+    shares = np.repeat([0.05, 0.1], [42 - days_ago, days_ago])
+    assert labels(shares, np.full(42, 500), 200, 0.1).count("growing") >= 190
+
+
+@pytest.mark.parametrize(
+    ("weeks", "expected"),
+    [
+        ([50, 50, 50, 50], "stable"),
+        ([500, 500, 500, 550], "stable"),
+        ([20, 30, 45, 70], "growing"),
+        ([50, 50, 50, 20], "fading"),
+        ([0, 0, 0, 50], "emerging"),
+        ([1, 0, 50, 50], "emerging"),
+        ([0, 0, 200, 40], "fading"),
+        ([0, 50, 50, 50, 50, 50], "stable"),
+        ([50, 50, 1], "dormant"),
+        ([0, 50] + [0] * 50, "dormant"),
+        ([50, 0, 0, 50], "returning"),
+        ([500, 50, 50, 50, 50, 50], "stable"),
+        ([0, 0, 0], "stable"),
+        ([1000, 1000], "stable"),
+    ],
+)
+def test_labels(weeks, expected):
+    assert trend(np.repeat(weeks, 7), np.full(7 * len(weeks), 1000)) == expected
+
+
+def test_too_little_history():
+    assert obstacle(np.full(9, 100)) == TOO_SHORT
+    assert obstacle(np.full(10, 100)) is None
+    assert obstacle(np.repeat([100, 0, 100], [14, 20, 1])) == TOO_SPARSE

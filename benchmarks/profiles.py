@@ -8,7 +8,6 @@ import time
 import tracemalloc
 from dataclasses import replace
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 from river.cluster import DBSTREAM
@@ -28,12 +27,12 @@ from smds_cli.dynaweb.extraction import extract
 from smds_cli.dynaweb.membership import assign
 from smds_cli.dynaweb.miner import DynaWeb
 from smds_cli.dynaweb.pagesets import PageSets
-from smds_cli.dynaweb.sample import Sample
-from smds_cli.model import Sessions
+from smds_cli.dynaweb.sample import Sample, evenly_spaced
 
 SEEDS = range(1000, 1010)  # the defaults were chosen on seeds below 100
 CLUSTERS = 20
 BATCH = 1500
+SPLITS = 5
 
 
 def matrix_of(sequences):
@@ -56,11 +55,13 @@ def means(sequences, labels):
     return profiles
 
 
+def page_count(sequences):
+    return int(sequences.tokens.max()) // 2 + 1
+
+
 def vectors(archive, sequences):
     """The profiles that a report on these sessions goes by, in the order in which it takes them."""
-    miner = SimpleNamespace(settings=DynaWebSettings(), archive=archive)
-    pages = range(int(sequences.tokens.max()) // 2 + 1)
-    membership = assign(miner, Sessions(pages, sequences, None, None, None))
+    membership = assign(archive, sequences, page_count(sequences), DynaWebSettings())
     centres = membership.archive.centres.at(membership.ranking)
     return [
         {page: weight for page, weight in zip(*row, strict=True) if weight}
@@ -76,7 +77,7 @@ def dynaweb(sequences, seed):
 
 def no_evolution(sequences, seed):
     """The same extraction, from 250 refined and 250 raw sessions in place of a population."""
-    settings, sample = DynaWebSettings(), Sample(sequences, int(sequences.tokens.max()) // 2 + 1)
+    settings, sample = DynaWebSettings(), Sample(sequences, page_count(sequences))
     problem = PageSets(sample, settings)
     rows = sample.rows(sample.draw(500, np.random.default_rng(seed)))
     found = extract(np.vstack([problem.refined(rows[:250]), rows[250:]]), problem)
@@ -96,7 +97,7 @@ def hdbscan(sequences, seed):
 
 
 def dbstream(sequences, seed):
-    """The micro-clusters that hold 1% of the sessions; joining them by density does worse."""
+    """The micro-clusters that hold 1% of the sessions."""
     rows = normalize(matrix_of(sequences)[0])
     model = DBSTREAM(clustering_threshold=0.85, fading_factor=0.001, cleanup_interval=50)
     for row in rows:
@@ -136,7 +137,7 @@ def print_row(label, cells):
 
 def print_accuracy():
     print(f"\nF1 on 1,703 sessions from 20 planted profiles: mean of {len(SEEDS)} seeds")
-    print_row("(DBSTREAM: 2 seeds)", METHODS)
+    print_row("", METHODS)
     for urls, noise in ((369, 0.1), (20_000, 0.1), (369, 0.4), (20_000, 0.4)):
         scores = {name: [] for name in METHODS}
         for seed in SEEDS:
@@ -144,24 +145,25 @@ def print_accuracy():
             site = Site.random(rng, urls)
             sequences = planted.sequences_of(site.visits(rng, 1703, noise))
             for name, method in METHODS.items():
-                if method is not dbstream or seed in SEEDS[:2]:
-                    scores[name].append(planted.f1(method(sequences, seed), site.trends))
+                scores[name].append(planted.f1(method(sequences, seed), site.trends))
         cells = [f"{np.mean(values):.3f}" for values in scores.values()]
         print_row(f"{urls:,} URLs, {noise:.0%} noise", cells)
 
 
 def print_coverage(datasets):
-    print("\nShare of the next batch within cosine 0.5 of 20 profiles: mean of up to 3 batches")
-    print_row("(DBSTREAM: the first batch)", METHODS)
+    print(f"\nShare of the next batch within cosine 0.5 of 20 profiles: up to {SPLITS} splits")
+    print_row("", METHODS)
     for name, sessions in datasets.items():
         size = min(BATCH, len(sessions) // 2)
-        batches = [sessions.batch(at, size) for at in range(min(4, len(sessions) // size))]
-        cells = []
-        for method in METHODS.values():
-            numbers = range(1 if method is dbstream else len(batches) - 1)
-            shares = [coverage(method(batches[at], at), batches[at + 1]) for at in numbers]
-            cells.append(f"{np.mean(shares):.3f}")
-        print_row(name, cells)
+        splits = [
+            (sessions.batch(number, size), sessions.batch(number + 1, size))
+            for number in evenly_spaced(len(sessions) // size - 1, SPLITS)
+        ]
+        shares = [
+            [coverage(method(seen, SEEDS[0]), unseen) for seen, unseen in splits]
+            for method in METHODS.values()
+        ]
+        print_row(name, [f"{share:.3f}" for share in np.mean(shares, axis=1)])
 
 
 def cpu_milliseconds(function, *arguments):

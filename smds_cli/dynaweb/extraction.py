@@ -47,8 +47,9 @@ class Clusters:
 
     def passers_by(self, problem: PageSets) -> Array:
         """Marks what any popular page collects: sessions that have nothing else in common."""
-        one_page = self.means.weights[:, 1] <= 0.5
-        return one_page & (self.typical < MIN_TYPICAL * self.support.clip(0, problem.min_support))
+        one_page: Array = self.means.weights[:, 1] <= 0.5
+        loose: Array = self.typical < MIN_TYPICAL * self.support.clip(0, problem.min_support)
+        return one_page & loose
 
     def fragments(self) -> tuple[Array, Array]:
         """Pairs of profiles that are really one, the larger of each first. None is in two pairs."""

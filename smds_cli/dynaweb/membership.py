@@ -5,13 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
+from smds_cli.config.dynaweb import DynaWebSettings
 from smds_cli.dynaweb.archive import Archive
 from smds_cli.dynaweb.centres import grouped
 from smds_cli.dynaweb.extraction import PASSES, Clusters
-from smds_cli.dynaweb.miner import MAX_SAMPLE, MIN_SAMPLE, DynaWeb
+from smds_cli.dynaweb.miner import MAX_SAMPLE, MIN_SAMPLE
 from smds_cli.dynaweb.pagesets import PageSets
 from smds_cli.dynaweb.sample import Sample, evenly_spaced
-from smds_cli.model import Array, Sessions, distinct
+from smds_cli.model import Array, Sequences, distinct
 
 
 @dataclass(frozen=True)
@@ -35,22 +36,23 @@ class Membership:
         return np.bincount(cells, minlength=rows * columns).reshape(rows, columns)[:, 1:-1]
 
 
-def assign(miner: DynaWeb, sessions: Sessions) -> Membership:
+def assign(
+    archive: Archive, sessions: Sequences, page_count: int, settings: DynaWebSettings
+) -> Membership:
     """Count every session, of which there is at least one, into the profile nearest to it."""
-    settings, sequences, page_count = miner.settings, sessions.sequences, len(sessions.pages)
     # The latest sessions are all in the sample, so that a new profile is not lost in a long past.
     latest = np.arange(max(0, len(sessions) - 2 * MIN_SAMPLE), len(sessions))
     sampled = distinct(np.concatenate([evenly_spaced(len(sessions), MAX_SAMPLE), latest]))
-    problem = PageSets(Sample(sequences.take(sampled), page_count), settings)
-    archive = _weeded(miner.archive, problem)
-    owners = archive.centres.owners(sequences, page_count, settings.min_similarity)
+    problem = PageSets(Sample(sessions.take(sampled), page_count), settings)
+    archive = _weeded(archive, problem)
+    owners = archive.centres.owners(sessions, page_count, settings.min_similarity)
     sizes = np.bincount(owners + 1, minlength=len(archive.ids) + 1)[1:]
     large = sizes >= min(settings.min_sessions, problem.min_support)
     orphans = np.flatnonzero(np.append(~large, False)[owners])
     archive = archive.at(large)
     owners = np.append(large.cumsum() - 1, -1).astype(owners.dtype)[owners]
     owners[orphans] = archive.centres.owners(
-        sequences.take(orphans), page_count, settings.min_similarity
+        sessions.take(orphans), page_count, settings.min_similarity
     )
     return Membership(archive, owners, _ranking(archive, problem))
 

@@ -19,7 +19,7 @@ def describe(miner: DynaWeb, sessions: Sessions, calendar: Calendar | None, top:
     """Up to `top` profiles, largest first. Their names and counts do not depend on `top`."""
     if not len(sessions):
         return ProfileSet(note=trends.TOO_SHORT)
-    membership = assign(miner, sessions)
+    membership = assign(miner.archive, sessions.sequences, len(sessions.pages), miner.settings)
     sizes = np.diff(membership.groups[1]).tolist()
     relevance = _relevance(membership, sessions)
     names = name_profiles(relevance, sizes)

@@ -4,6 +4,7 @@ Days are laid out as a table of weeks by weekdays that ends with the last comple
 is only ever compared with the same weekday.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -102,7 +103,8 @@ class _History:
         if not variance.any():
             return 0
         dispersion, freedom = self._part(np.concatenate([before, after]), shared).dispersion()
-        if not _significant(excess, variance * max(dispersion, min_dispersion), freedom):
+        dispersion = max(min_dispersion, dispersion * _allowance(freedom))
+        if not _significant(excess, variance * dispersion):
             return 0
         was, is_now = (old_hits * new_all / size).sum(), (new_hits * old_all / size).sum()
         # A share also moves when the others do; the profile's own sessions must move with it.
@@ -140,11 +142,15 @@ class _History:
         return _History(self.counts[weeks][:, weekdays], self.totals[weeks][:, weekdays])
 
 
-def _significant(excess: Array, variance: Array, freedom: int) -> bool:
+def _allowance(freedom: int) -> float:
+    """A dispersion taken from few days may be far too low. This is (t / z) ** 2 for Student's t."""
+    freedom = max(freedom, 2)
+    return freedom * math.expm1(MIN_Z**2 * (freedom - 1.5) / (freedom - 1) ** 2) / MIN_Z**2
+
+
+def _significant(excess: Array, variance: Array) -> bool:
     """Whether the weekdays' excess sessions add up to more than chance."""
-    # A dispersion taken from few days is itself uncertain: this is Student's t, to first order.
-    min_z = MIN_Z + (MIN_Z**3 + MIN_Z) / (4 * max(freedom, 1))
-    if abs(excess.sum()) - 0.5 < min_z * np.sqrt(variance.sum()):
+    if abs(excess.sum()) - 0.5 < MIN_Z * np.sqrt(variance.sum()):
         return False
     # One busy day is not a rise: it must still show without the busiest.
     rest = np.argsort(excess)[:-1]

@@ -61,7 +61,7 @@ def test_every_figure_equals_a_recount():
     sessions = planted.daily_sessions(site, rng, [site.shares] * 12, 300)
     visits = [[token >> 1 for token in sessions.sequences.pattern(i)] for i in range(len(sessions))]
     miner = planted.mined(sessions)
-    archive = assign(miner, sessions).archive
+    archive = assign(miner.archive, sessions.sequences, len(sessions.pages), miner.settings).archive
     centres = dict(zip(archive.ids.tolist(), dicts_of(archive.centres), strict=True))
     members = {}
     for index, visit in enumerate(visits):

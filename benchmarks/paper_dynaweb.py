@@ -77,8 +77,8 @@ def paper_settings(**changes):
 def scenario_run(seed, settings, schedule, generations):
     """Similarities to each trend, by environment and generation (0 is before any evolution).
 
-    The first result is the paper's mean over good individuals; the second is the best of all
-    expressed phenotypes.
+    There are three: the paper's mean over good individuals, the best expressed phenotype, and
+    the best of all subchromosomes, which is what profiles are taken from.
     """
     rng = np.random.default_rng(seed)
     site = Site.random(rng, URLS)
@@ -98,15 +98,16 @@ def scenario_run(seed, settings, schedule, generations):
             evolution.step()
             record.append(_similarities(evolution.population, truth))
         population = evolution.population
-    return np.array(record).reshape(len(schedule), generations + 1, 2, -1).transpose(2, 0, 1, 3)
+    return np.array(record).reshape(len(schedule), generations + 1, 3, -1).transpose(2, 0, 1, 3)
 
 
 def _similarities(population, truth):
-    rows = population.rows[population.expressed()]
+    rows = population.rows
     cosines = truth[rows.clip(0, URLS)].sum(axis=1) / np.sqrt((rows != PAD).sum(axis=1))[:, None]
     fitness = population.chromosome_fitness("weighted")
     good = fitness >= min(fitness.max(), (fitness.max() + fitness.mean()) / 2)
-    return cosines[good].mean(axis=0), cosines.max(axis=0)
+    expressed = cosines[population.expressed()]
+    return expressed[good].mean(axis=0), expressed.max(axis=0), cosines.max(axis=0)
 
 
 def presented(similarities, schedule):
@@ -184,15 +185,15 @@ def section_6(folder, plt):
 
 def _finding(similarities, schedule):
     """A mean over individuals cannot be close to two trends at once, but a population can."""
-    good, best = similarities
+    good, best, held = similarities
     judged = good if len(schedule[0]) == 1 else best
     median = np.median(delays(judged, schedule))
-    when = f"{median:g} generations" if median < judged.shape[2] else "never"
-    finding = f"{when}, final cosine {presented(judged, schedule)[..., -1].mean():.2f}"
-    cycles = len(schedule) // len(set(schedule))
-    if cycles > 1:
-        later = delays(judged, schedule)[:, len(set(schedule)) - 1 :]
-        finding += f"; {np.mean(later == 0):.0%} of returns are remembered"
+    when = f"at generation {median:g}" if median < judged.shape[2] else "never"
+    finding = f"reached {when}, final cosine {presented(judged, schedule)[..., -1].mean():.2f}"
+    if len(set(schedule)) < len(schedule):
+        returns = delays(held, schedule)[:, len(set(schedule)) - 1 :]
+        finding += f" ({presented(held, schedule)[..., -1].mean():.2f} counting inactive parts)"
+        finding += f", {np.mean(returns == 0):.0%} of returns remembered"
     return finding
 
 

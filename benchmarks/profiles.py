@@ -7,6 +7,7 @@ import sys
 import time
 import tracemalloc
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ from threadpoolctl import threadpool_limits
 
 import smds_cli
 from benchmarks import planted_profiles as planted
+from benchmarks.paper_dynaweb import paper_settings
 from benchmarks.planted_profiles import Site
 from smds_cli.config.dynaweb import DynaWebSettings
 from smds_cli.dynaweb import trends
@@ -69,8 +71,8 @@ def vectors(archive, sequences):
     ]
 
 
-def dynaweb(sequences, seed):
-    miner = DynaWeb(DynaWebSettings(), seed)
+def dynaweb(sequences, seed, settings=None):
+    miner = DynaWeb(settings or DynaWebSettings(), seed)
     miner.learn(0, sequences)
     return vectors(miner.archive, sequences)
 
@@ -114,6 +116,7 @@ def dbstream(sequences, seed):
 METHODS = {
     "DynaWeb": dynaweb,
     "no evolution": no_evolution,
+    "paper config": partial(dynaweb, settings=paper_settings()),
     "KMeans (K=20)": kmeans,
     "HDBSCAN": hdbscan,
     "DBSTREAM": dbstream,
@@ -132,7 +135,7 @@ def coverage(profiles, sequences):
 
 
 def print_row(label, cells):
-    print(f"{label:<30}" + "".join(f"{cell:>15}" for cell in cells), flush=True)
+    print(f"{label:<28}" + "".join(f"{cell:>14}" for cell in cells), flush=True)
 
 
 def print_accuracy():

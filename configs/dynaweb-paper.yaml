@@ -1,5 +1,5 @@
 # DynaWeb with the settings of section 6 of its paper, and none of the repairs that can be
-# switched off. For comparison: the defaults find more profiles. See docs/dynaweb.md.
+# switched off. For comparison: it is much slower, and no more accurate. See docs/dynaweb.md.
 dynaweb:
   population: 50
   subchromosomes: 5

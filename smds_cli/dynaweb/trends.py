@@ -83,8 +83,11 @@ class _History:
     def quiet_weeks(self) -> Array:
         """Weeks in which the profile is as good as absent: a few strays will always match it."""
         counts, totals = self.counts.sum(axis=1), self.totals.sum(axis=1)
-        best = ((counts - np.sqrt(counts)) / totals).max()
-        quiet: Array = counts / totals <= min(QUIET_SHARE, QUIET_FRACTION * best)
+        quiet: Array = counts <= QUIET_SHARE * totals
+        # Both its share and its sessions a day must be low: a flood of others lowers only one.
+        for exposure in (totals, (self.totals > 0).sum(axis=1)):
+            best = ((counts - np.sqrt(counts)) / exposure).max()
+            quiet &= counts / exposure <= QUIET_FRACTION * best
         return quiet
 
     def direction(self, before: Array, after: Array, min_dispersion: float = 1) -> int:

@@ -30,5 +30,5 @@ def test_good_individuals_follow_one_trend_after_another(settings, schedule):
 
 
 def test_two_trends_are_expressed_at_once():
-    _, best = paper.scenario_run(0, DynaWebSettings(), paper.MULTI_TREND, 20)
+    _, best, _ = paper.scenario_run(0, DynaWebSettings(), paper.MULTI_TREND, 20)
     assert np.median(paper.delays(best, paper.MULTI_TREND)) <= 5

@@ -46,6 +46,10 @@ def test_a_surge_of_other_visitors_is_not_fading():
     assert trend(np.full(35, 100), np.repeat([1000, 3000], [28, 7])) == "stable"
 
 
+def test_a_flood_of_other_visitors_does_not_make_a_profile_dormant():
+    assert trend(np.repeat([30, 20], [28, 42]), np.repeat([100, 9000], [28, 42])) == "stable"
+
+
 @pytest.mark.parametrize("days_ago", [7, 10, 14])
 def test_a_doubling_of_a_5_percent_profile_is_caught(days_ago):
     shares = np.repeat([0.05, 0.1], [42 - days_ago, days_ago])

@@ -1,0 +1,21 @@
+"""Finds visitors' journeys and profiles in raw web access logs. docs/python.md has the API."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from smds_cli.errors import SmdsError
+
+if TYPE_CHECKING:
+    from smds_cli.output.exports import records
+    from smds_cli.pipeline.commands import explain, load_sessions, mine, status
+
+__version__ = "0.1.0"
+__all__ = ["SmdsError", "explain", "load_sessions", "mine", "records", "status"]
+
+
+def __getattr__(name: str) -> Any:
+    """Imports late, so that `smds --help` stays quick."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    module = "output.exports" if name == "records" else "pipeline.commands"
+    return getattr(import_module(f"{__name__}.{module}"), name)

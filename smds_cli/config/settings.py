@@ -89,9 +89,7 @@ class Bots(Section, frozen=True):
 class Visits(Section, frozen=True):
     """Cutting page views into sessions."""
 
-    timeout_minutes: Annotated[
-        float, about("A longer pause ends a session.", gt=0, le=1440)
-    ] = 30.0
+    timeout_minutes: Annotated[float, about("A longer pause ends a session.", gt=0, le=1440)] = 30.0
     max_steps: Annotated[
         int, about("Longer sessions are set aside and counted.", ge=1, le=2000)
     ] = 500
@@ -129,7 +127,7 @@ class Journeys(Section, frozen=True):
     """Which journeys are listed."""
 
     min_length: Annotated[int, about("The fewest steps in a listed journey.", ge=2)] = 2
-    max_length: Annotated[int, about("The most steps in a listed journey.", ge=2, le=500)] = 30
+    max_length: Annotated[int, about("The most steps in a listed journey.", ge=2, le=64)] = 30
     starts_at: Annotated[str | None, about("Only journeys that start at this page.")] = None
     through: Annotated[str | None, about("Only journeys that include this page.")] = None
     ends_at: Annotated[str | None, about("Only journeys that end at this page.")] = None
@@ -167,9 +165,9 @@ class Settings(Section, frozen=True):
     until: Annotated[
         str | None, about("Only views before this time, or up to the end of this date.")
     ] = None
-    timezone: Annotated[
-        str, about("The zone for dates, timelines and stamps that name none.")
-    ] = "UTC"
+    timezone: Annotated[str, about("The zone for dates, timelines and stamps that name none.")] = (
+        "UTC"
+    )
     top: Annotated[int, about("How many rows to list.", ge=1, le=1000)] = 20
     batch_size: Annotated[int, about("Sessions per batch.", ge=1, le=1_000_000)] = 1500
     seed: Annotated[int, about("The seed for DynaWeb's random choices.", ge=0, lt=2**62)] = 0

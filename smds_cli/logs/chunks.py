@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from smds_cli.errors import InputError
 from smds_cli.logs.containers import whole_records_end
 from smds_cli.logs.lines import MAX_LINE
 from smds_cli.logs.machine import PADDING, padded
-from smds_cli.logs.sources import Source
+from smds_cli.logs.sources import Source, opened
 from smds_cli.model import Array
 
 _TAIL = 1 << 12
@@ -33,6 +34,24 @@ class Chunk:
         return replace(self, data=self.data[start:], header=header)
 
 
+@dataclass(frozen=True)
+class FileSpan:
+    """Whole lines of a plain file, left for the worker to read."""
+
+    path: str
+    inode: int
+    start: int
+    size: int
+
+    def load(self) -> Chunk:
+        data = np.empty(self.size + PADDING, np.uint8)
+        with opened(self.path) as source:
+            source.seek(self.start)
+            if source.inode != self.inode or source.read_into(data[: self.size].data) < self.size:
+                raise InputError(f"{self.path}: it was rotated while being read. Run smds again.")
+        return Chunk(data)
+
+
 class Chunker:
     def __init__(self, source: Source, table_roles: tuple[str, ...] = ()) -> None:
         self.offset = 0  # just after the last whole line given out
@@ -45,6 +64,30 @@ class Chunker:
         self._source.seek(offset)
         self.offset = self._consumed = offset
         self.header, self._carry, self._ended = header, b"", False
+
+    @property
+    def ended(self) -> bool:
+        return self._ended
+
+    @property
+    def resumable(self) -> bool:
+        return self._source.seekable
+
+    def next_span(self, size: int) -> FileSpan | None:
+        """The next chunk without reading it, where that is possible."""
+        source, tail = self._source, self.offset + size - _TAIL
+        if (
+            not source.seekable
+            or self._may_have_headers
+            or self.offset + size >= (source.size or 0)
+        ):
+            return None
+        cut = _clean_cut(source.read_at(tail, _TAIL)) if size > _TAIL else 0
+        if not cut:
+            return None
+        span = FileSpan(source.path, source.inode, self.offset, tail + cut - self.offset)
+        self.resume(tail + cut, self.header)
+        return span
 
     def next(self, size: int) -> Chunk | None:
         while not self._ended:
@@ -72,14 +115,20 @@ class Chunker:
         return Chunk(padded(self._carry), self.header, self._table_roles)
 
 
+def _clean_cut(tail: bytes) -> int:
+    """Where the tail's last whole line ends, or 0 if the tail alone cannot tell."""
+    end = tail.rfind(b"\n") + 1
+    return end if tail.find(b"\n") + 1 < end == whole_records_end(tail[:end]) else 0
+
+
 def _cut(data: Array, size: int) -> int:
-    """Looks at the end first, as copying a whole chunk costs as much as reading it."""
-    for start in (max(0, size - _TAIL), 0):
-        text = data[start:size].tobytes()
-        end = text.rfind(b"\n") + 1
-        whole = whole_records_end(text[:end])
-        if whole == end and text.find(b"\n") + 1 < end:
-            return start + end
+    """Looks at the tail first, as copying a whole chunk costs as much as reading it."""
+    start = max(0, size - _TAIL)
+    if cut := _clean_cut(data[start:size].tobytes()):
+        return start + cut
+    text = data[:size].tobytes()
+    end = text.rfind(b"\n") + 1
+    whole = whole_records_end(text[:end])
     return whole if size - whole <= 2 * MAX_LINE else end
 
 

@@ -20,7 +20,9 @@ UNIX_SOCKET = "unix:"
 _OCTET = r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
 _IPV4 = re.compile(rf"({_OCTET}(?:\.{_OCTET}){{3}})(?::\d+)?")
 _BRACKETED = re.compile(r"\[([^\]]+)\](?::\d+)?")
-_HOST_NAME = re.compile(r"(?:(?:[\w-]+\.)+[A-Za-z][\w-]*\.?|localhost|_)(?::\d+)?|[A-Za-z][\w-]*:\d+")
+_HOST_NAME = re.compile(
+    r"(?:(?:[\w-]+\.)+[A-Za-z][\w-]*\.?|localhost|_)(?::\d+)?|[A-Za-z][\w-]*:\d+"
+)
 _USUAL_PREFIX = re.compile(r"([^\s,\"]+) - (\S+)")
 _TOKEN = re.compile(r'"[^"]*"(?=\s|$)|(?:[^\s,]+,\s*)*[^\s,]+')
 
@@ -83,7 +85,9 @@ def client_of(chain: str, forwarded: str, trusted: Networks, has_port: bool) -> 
     for hop in reversed([*forwarded.split(","), *hops][-16:]):
         address = address_in(hop.strip())
         # A private address with a port is the upstream that some formats log in this place.
-        upstream = address is not None and address in trusted and hop.strip().startswith(address + ":")
+        upstream = (
+            address is not None and address in trusted and hop.strip().startswith(address + ":")
+        )
         if client not in trusted or address is None or upstream:
             break
         client = address

@@ -39,7 +39,11 @@ def refuse_non_text(name: str, head: bytes) -> None:
 def unrecognised(
     name: str, head: bytes, bad: BadLine, read: int, failed: int, reading: Reading
 ) -> InputError:
-    share = f"only {read:,} of {read + failed:,} lines could be read" if read else "no line could be read"
+    share = (
+        f"only {read:,} of {read + failed:,} lines could be read"
+        if read
+        else "no line could be read"
+    )
     if _ERROR_LOG.search(head):
         cause = "this is an error log. Name the server's access log instead."
     elif b"\r" in bad.text and b"\n" not in head.rstrip():

@@ -176,7 +176,12 @@ def find_fields(
     step = furthest = field_start = 0
     resume = -1
     while step < len(steps):
-        operation, slot, at, text_end = steps[step, 0], steps[step, 1], steps[step, 2], steps[step, 3]
+        operation, slot, at, text_end = (
+            steps[step, 0],
+            steps[step, 1],
+            steps[step, 2],
+            steps[step, 3],
+        )
         size, start, stop, good = text_end - at, position, end, True
         if operation == UNTIL:
             field_start = start = position if resume < 0 else field_start

@@ -25,8 +25,16 @@ ROLES = {
     "time": "time_local time_iso8601 msec",
 }
 DIRECTIVES = {
-    **{"h": "remote_addr", "a": "remote_addr", "u": "remote_user", "r": "request", "U": "uri"},
-    **{"q": "args", "m": "request_method", "s": "first_status", "v": "server_name", "V": "host"},
+    "h": "remote_addr",
+    "a": "remote_addr",
+    "u": "remote_user",
+    "r": "request",
+    "U": "uri",
+    "q": "args",
+    "m": "request_method",
+    "s": "first_status",
+    "v": "server_name",
+    "V": "host",
 }
 APACHE = re.compile(r"%%|%([<>]?)!?[\d,]*[<>]?(?:\{([^}]*)\})?[<>]?(\^t[io]|[A-Za-z])")
 NGINX = re.compile(r"\$(?:\{(\w+)\}|(\w+))")

@@ -116,6 +116,8 @@ def _decode(decoder: "msgspec.json.Decoder[Any]", line: bytes) -> Any:
             return decoder.decode(line)
         except msgspec.DecodeError:
             # nginx writes nothing for an unset variable that is not in quotes.
-            return decoder.decode(_STRING_OR_GAP.sub(lambda match: match[1] or b"null", line[:65536]))
+            return decoder.decode(
+                _STRING_OR_GAP.sub(lambda match: match[1] or b"null", line[:65536])
+            )
     except (msgspec.MsgspecError, RecursionError, UnicodeError):
         return None

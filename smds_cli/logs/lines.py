@@ -56,6 +56,9 @@ class Lines:
             ends = [max(end, data.find(b"\n", end)) for end in ends]
         return [data[start:end] for start, end in zip(starts, ends, strict=True)]
 
+    def key(self, line: int) -> bytes:
+        return int(self.hashes[line]).to_bytes(8, "little")
+
     def trail(self) -> Array:
         """Two bytes per line: enough to tell where two logs part, too little to give one back."""
         return self.hashes.astype("<u2")

@@ -10,7 +10,7 @@ from smds_cli.logs.layout import Escapes, Spelling
 MAX_PAGE = 512
 MAX_VALUE = 60
 
-_CLEAN_PATH = re.compile(rb"(?:/[A-Za-z0-9_~-]{0,19}(?:(?<!/)[.-][A-Za-z0-9_~]{1,19})*+)++")
+_CLEAN_PATH = re.compile(rb"(?:/(?!\.)[\w~.-]*+)++")
 _BACKSLASH = re.compile(rb"\\(?:x([0-9A-Fa-f]{2})|(.))", re.DOTALL)
 _JSON_ESCAPE = re.compile(rb"((?:\\u[0-9A-Fa-f]{4})+)|\\(.)", re.DOTALL)
 _HAPROXY = re.compile(rb"#([0-9A-F]{2})")
@@ -101,7 +101,9 @@ class PageNamer:
             path = path.replace(b"%", b"%25").replace(b"?", b"%3F").replace(b"#", b"%23")
         else:
             routed_by_hash = spelling.events and b"#/" in target
-            path, _, own_query = (target if routed_by_hash else target.partition(b"#")[0]).partition(b"?")
+            path, _, own_query = (
+                target if routed_by_hash else target.partition(b"#")[0]
+            ).partition(b"?")
         query = own_query or unescaped(query, spelling.escapes).removeprefix(b"?")
         return host, (_path(path) or "/") + self._query(query)
 
@@ -112,7 +114,11 @@ class PageNamer:
             rank = self._ranks.get(key.lower())
             if rank is not None and len(raw) <= 3 * MAX_VALUE:
                 value = printable(unquote_to_bytes(raw))
-                if len(value) <= MAX_VALUE and _PLAIN_VALUE.fullmatch(value) and masked(value) == value:
+                if (
+                    len(value) <= MAX_VALUE
+                    and _PLAIN_VALUE.fullmatch(value)
+                    and masked(value) == value
+                ):
                     kept[rank] = f"{key.lower().decode()}={value}"
         return "?" + "&".join(kept[rank] for rank in sorted(kept)) if kept else ""
 

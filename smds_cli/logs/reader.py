@@ -12,7 +12,7 @@ import numpy as np
 from smds_cli.config.settings import Reading
 from smds_cli.errors import ConfigError
 from smds_cli.logs import containers, fields, format_strings, scanner
-from smds_cli.logs.chunks import Chunk
+from smds_cli.logs.chunks import Chunk, FileSpan
 from smds_cli.logs.json_lines import json_format, keys_in
 from smds_cli.logs.layout import Layout, Spelling, Step
 from smds_cli.logs.lines import ASSET, CONTINUED, FATE_NAMES, HEADER, MALFORMED, Lines
@@ -51,8 +51,8 @@ class ChunkResult:
     assets: list[Scan] = field(default_factory=list)  # only when explaining
 
 
-def read_chunk(chunk: Chunk, reading: Reading, explain: bool = False) -> ChunkResult:
-    formats = formats_for(reading)
+def read_chunk(chunk: Chunk | FileSpan, reading: Reading, explain: bool = False) -> ChunkResult:
+    formats, chunk = formats_for(reading), chunk.load() if isinstance(chunk, FileSpan) else chunk
     lines = Lines.of(chunk.data)
     result = ChunkResult(trail=lines.trail().tobytes())
     _Pass(formats, result, explain).read(lines, np.arange(len(lines)), chunk)
@@ -140,7 +140,9 @@ class Formats:
 
 
 def _text_layout(name: str, preset: TextPreset, key: str | None = None) -> Layout:
-    spelling = Spelling(preset.escapes, host_in_url=preset.host_in_url, client_has_port=preset.client_has_port)
+    spelling = Spelling(
+        preset.escapes, host_in_url=preset.host_in_url, client_has_port=preset.client_has_port
+    )
     return format_strings.compile_format(name, preset.format, spelling, key)
 
 
@@ -161,7 +163,9 @@ class _Pass:
         else:
             self._w3c(lines, numbers, chunk.header or self.formats.header)
             head = lines.data[:2048].tobytes()
-            hinted = [hint is not None and hint.search(head) is not None for hint, _ in self.formats.text]
+            hinted = [
+                hint is not None and hint.search(head) is not None for hint, _ in self.formats.text
+            ]
             layouts = [layout for _, layout in self.formats.text]
             self._json(lines, numbers, bare=True)
             for index in sorted(range(len(layouts)), key=lambda index: not hinted[index]):
@@ -212,7 +216,9 @@ class _Pass:
         if not self.formats.json or not len(chosen := lines.unread()):
             return
         opens = lines.data[lines.starts[chosen]] == ord("{")
-        chosen = chosen[opens if bare else ~opens & (lines.data[lines.ends[chosen] - 1] == ord("}"))]
+        chosen = chosen[
+            opens if bare else ~opens & (lines.data[lines.ends[chosen] - 1] == ord("}"))
+        ]
 
         def texts(which: Array) -> list[bytes]:
             return [text if bare else _WRAPPED_JSON.sub(b"", text) for text in lines.texts(which)]

@@ -147,7 +147,10 @@ class Resolver:
         who_of, agent_of, page_of = (memo.__getitem__ for memo in self._memos[spelling])
         who = np.frombuffer(b"".join(map(who_of, _values(scan, scanner.WHO))), _WHO)
         agents = np.frombuffer(b"".join(map(agent_of, _values(scan, scanner.AGENTS))), _AGENT)
-        clients, agent_rows = rows[scanner.WHO].astype(np.intp), rows[scanner.AGENTS].astype(np.intp)
+        clients, agent_rows = (
+            rows[scanner.WHO].astype(np.intp),
+            rows[scanner.AGENTS].astype(np.intp),
+        )
         agent_hashes = agents["hash"].take(agent_rows)
         self.proxies.add(who, clients, agent_hashes)
         if not who["with_agent"].all():
@@ -168,7 +171,9 @@ class Resolver:
         ignored = who["kind"] == IGNORED
         return requests, ~ignored[clients] if ignored.any() else slice(None)
 
-    def _pages(self, scan: Scan, client_hosts: Array, clients: Array, page_of: Callable[[bytes], int]) -> Array:
+    def _pages(
+        self, scan: Scan, client_hosts: Array, clients: Array, page_of: Callable[[bytes], int]
+    ) -> Array:
         targets, rows = _values(scan, scanner.TARGETS), scan.rows[scanner.TARGETS].astype(np.intp)
         named = np.array([self._host_id(_present(raw)) for raw in _values(scan, scanner.HOSTS)])
         if named.any() or client_hosts.any():
@@ -177,7 +182,9 @@ class Resolver:
                 pairs = [(int(hosts[0]), target) for target in targets]
             else:
                 keys, rows = np.unique(hosts * len(targets) + rows, return_inverse=True)
-                pairs = [(key // len(targets), targets[key % len(targets)]) for key in keys.tolist()]
+                pairs = [
+                    (key // len(targets), targets[key % len(targets)]) for key in keys.tolist()
+                ]
             targets = [b"%d\n%b" % pair for pair in pairs]
         return np.fromiter(map(page_of, targets), np.uint32, len(targets)).take(rows)
 

@@ -131,7 +131,9 @@ def _split_request(data: Array, spans: Array) -> bool:
 
 
 @helper
-def _intern(data: Array, spans: Array, group: int, seed: int, table: Array, keys: Array, sizes: Array) -> int:
+def _intern(
+    data: Array, spans: Array, group: int, seed: int, table: Array, keys: Array, sizes: Array
+) -> int:
     first, slots = _FIRST_SLOT[group], _LAST_SLOT[group] - _FIRST_SLOT[group] + 1
     digest = np.uint64(seed)
     for slot in range(first, first + slots):
@@ -203,7 +205,9 @@ def _scan(
         seconds = to_seconds(parts) if outcome == MATCHED else -1
         if index < len(stops):
             stops[index] = outcome - starts[line] if outcome >= 0 else outcome
-        anonymous = spans[2 * CLIENT] == spans[2 * CLIENT + 1] and spans[2 * KEY] == spans[2 * KEY + 1]
+        anonymous = (
+            spans[2 * CLIENT] == spans[2 * CLIENT + 1] and spans[2 * KEY] == spans[2 * KEY + 1]
+        )
         if seconds < 0 or anonymous:
             fates[line] = NOT_A_REQUEST if outcome == OTHER_KIND else MALFORMED
             continue

@@ -58,7 +58,9 @@ def _files_in(name: str, skipped: list[Path]) -> Iterator[str]:
 
 def unreadable(name: str, error: OSError) -> InputError:
     denied = isinstance(error, PermissionError)
-    remedy = "Run smds as a user who may read it (often: group adm)." if denied else "Check the file."
+    remedy = (
+        "Run smds as a user who may read it (often: group adm)." if denied else "Check the file."
+    )
     return InputError(f"{name}: cannot read it: {error.strerror or error}. {remedy}")
 
 
@@ -67,10 +69,11 @@ class Source:
 
     def __init__(self, name: str, file: io.BufferedReader) -> None:
         self.name = "standard input" if name == STDIN else name
-        self.cut_off = False
+        self.path, self.cut_off = full_name(name), False
         self._file = file
         status = os.fstat(file.fileno()) if name != STDIN else None
         self.size = status.st_size if status and stat.S_ISREG(status.st_mode) else None
+        self.inode = status.st_ino if status else 0
         self._input = file.read(6)
         self._new_decompressor = _decompressor_for(self._input)
         self._decompressor: Any = None
@@ -86,15 +89,22 @@ class Source:
     def seekable(self) -> bool:
         return self.size is not None and not self.compressed
 
+    @property
+    def position(self) -> int:
+        return self._file.tell() if self.size else 0
+
     def fingerprint(self, size: int) -> bytes:
         """A quick digest of the file's first `size` raw bytes: their start, middle and end."""
         digest = hashlib.sha256(b"%d" % size)
         for start in (0, size // 2, max(0, size - SAMPLE)):
-            digest.update(os.pread(self._file.fileno(), min(SAMPLE, size - start), start))
+            digest.update(self.read_at(start, min(SAMPLE, size - start)))
         return digest.digest()[:16]
 
+    def read_at(self, start: int, size: int) -> bytes:
+        return os.pread(self._file.fileno(), size, start)
+
     def seek(self, offset: int) -> None:
-        self._ahead = b""
+        self._ahead, self._new_decompressor = b"", None
         self._file.seek(offset)
 
     def peek(self, size: int) -> bytes:

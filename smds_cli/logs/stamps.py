@@ -20,8 +20,22 @@ ISO_END, CLF_END, SECONDS_END = len(ISO), len(ISO + CLF), len(USUAL_PATTERNS)
 
 _LETTERS = {
     **{letter: letter for letter in "YymdHIMSpbaz"},
-    **{"e": "d", "k": "H", "l": "I", "B": "b", "h": "b", "A": "a", "Z": "z", "P": "p", "s": "s"},
-    **{"F": "Y-m-d", "T": "H:M:S", "X": "H:M:S", "R": "H:M", "D": "m/d/y", "f": "F", "%": "%"},
+    "e": "d",
+    "k": "H",
+    "l": "I",
+    "B": "b",
+    "h": "b",
+    "A": "a",
+    "Z": "z",
+    "P": "p",
+    "s": "s",
+    "F": "Y-m-d",
+    "T": "H:M:S",
+    "X": "H:M:S",
+    "R": "H:M",
+    "D": "m/d/y",
+    "f": "F",
+    "%": "%",
     "c": "a b d H:M:S Y",
 }
 _MONTHS = tuple(

@@ -75,11 +75,13 @@ def as_text(
     """The table as a temporary log of tab-separated lines, and the roles of its columns."""
     import duckdb
 
+    from smds_cli.logs.duck import connect
+
     with tempfile.TemporaryDirectory(prefix="smds-") as folder:
         copy, text = Path(folder, "table"), Path(folder, "text")
         ends_whole = _copy(source, copy) in b"\r\n" or not table.delimiter
         try:
-            with duckdb.connect(config=duckdb_settings(folder, memory_mb)) as database:
+            with connect(folder, memory_mb) as database:
                 names = _define_rows(database, copy, table)
                 columns = _columns(names, chosen)
                 _check_columns(source.name, names, columns, chosen)
@@ -103,15 +105,6 @@ def as_text(
             yield converted, roles
 
 
-def duckdb_settings(spill_folder: str, memory_mb: int) -> dict[str, Any]:
-    return {
-        "autoinstall_known_extensions": False,
-        "autoload_known_extensions": False,
-        "memory_limit": f"{max(256, memory_mb // 2)}MB",
-        "temp_directory": spill_folder,
-    }
-
-
 def _copy(source: Source, path: Path) -> bytes:
     """Decompresses the table, with one kind of line end for DuckDB. Returns its last byte."""
     buffer, last, is_text = bytearray(1 << 22), b"\n", source.peek(4) != b"PAR1"
@@ -130,7 +123,9 @@ def _columns(names: list[str], chosen: Mapping[str, str]) -> dict[str, str]:
     return {role: name for role, name in found.items() if role != "request" or "page" not in found}
 
 
-def _check_columns(name: str, names: list[str], columns: dict[str, str], chosen: Mapping[str, str]) -> None:
+def _check_columns(
+    name: str, names: list[str], columns: dict[str, str], chosen: Mapping[str, str]
+) -> None:
     missing = [*missing_roles(ROLE_SLOTS[role] for role in columns), *(set(chosen) - set(columns))]
     if missing:
         raise InputError(f"{name}: {columns_advice(names, missing)}")
@@ -150,9 +145,15 @@ def _define_rows(database: Any, path: Path, table: Table) -> list[str]:
         rows = database.read_csv(
             str(path),
             columns={f"c{number}": "varchar" for number in range(len(names))},
-            **{"auto_detect": False, "header": True, "skiprows": table.skip, "parallel": False},
-            **{"delimiter": table.delimiter, "quotechar": '"', "escapechar": '"'},
-            **{"null_padding": True, "strict_mode": False},
+            auto_detect=False,
+            header=True,
+            skiprows=table.skip,
+            parallel=False,
+            delimiter=table.delimiter,
+            quotechar='"',
+            escapechar='"',
+            null_padding=True,
+            strict_mode=False,
         )
     else:
         database.execute("set timezone = 'UTC'")

@@ -1,0 +1,3 @@
+from smds_cli.cli import main
+
+main()

@@ -1,0 +1,66 @@
+"""The command line: the only place with click, rich and tqdm."""
+
+import gc
+import os
+import sys
+from typing import NoReturn
+
+import click
+
+from smds_cli import __version__
+from smds_cli.cli import dynaweb, mine, sessions, status
+from smds_cli.cli.messages import say
+from smds_cli.errors import SmdsError
+
+INTERRUPTED = 130
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="smds")
+def smds() -> None:
+    """Find visitors' journeys and profiles in web access logs.
+
+    Start with: smds mine access.log
+    """
+
+
+for module in (mine, dynaweb, sessions, status):
+    smds.add_command(module.command)
+
+
+def run(arguments: list[str] | None = None) -> int:
+    """Every failure becomes a message and an exit code here."""
+    try:
+        smds.main(arguments, "smds", standalone_mode=False)
+        sys.stdout.flush()
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except click.Abort:
+        say("smds: interrupted.")
+        return INTERRUPTED
+    except SmdsError as error:
+        say(f"smds: {error}")
+        return error.exit_code
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        return 0
+    except SystemExit as stop:  # how click ends on a closed pipe, and after shell completion
+        return 0 if isinstance(stop.__context__, BrokenPipeError) else int(stop.code or 0)
+    except MemoryError:
+        say("smds: out of memory. Lower --memory-mb, or narrow the period with --since.")
+        return 1
+    except OSError as error:
+        say(f"smds: {error.filename or 'cannot write'}: {error.strerror or error}.")
+        return 1
+    return 0
+
+
+def main() -> NoReturn:
+    # smds does no linear algebra, and starting threads for it takes time.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(1_000_000)
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    code = run()
+    sys.stderr.flush()
+    os._exit(code)  # All is written and closed; taking the compiler apart would add 0.1 s.

@@ -1,0 +1,79 @@
+"""The parts that the terminal summaries share. Cells are `Text`, so log text is never markup."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from smds_cli.cli.messages import safe
+from smds_cli.results.common import LineCounts, Steps
+
+WIDTH = 80
+BARS = "▁▂▃▄▅▆▇█"
+
+
+def console() -> Console:
+    screen = Console(markup=False, highlight=False, emoji=False)
+    screen.width = min(screen.width, 120) if screen.is_terminal else WIDTH
+    return screen
+
+
+def line(text: str = "", style: str = "") -> None:
+    console().print(Text(safe(text), style), overflow="fold")
+
+
+def table(title: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """A column's name starts with `>` if it holds numbers. The last column takes what room is left."""
+    grid = Table(box=None, pad_edge=False, header_style="dim", padding=(0, 1))
+    for name in columns:
+        numeric = name.startswith(">")
+        grid.add_column(
+            name.lstrip(">"),
+            justify="right" if numeric else "left",
+            no_wrap=name != columns[-1],
+            overflow="fold",
+        )
+    for row in rows:
+        grid.add_row(*(_cell(value) for value in row))
+    line()
+    if title:
+        line(title, "bold")
+    console().print(grid)
+
+
+def _cell(value: Any) -> Text:
+    if isinstance(value, Text):
+        return value
+    return Text(f"{value:,}" if isinstance(value, int) else safe(str(value)))
+
+
+def percent(share: float) -> str:
+    return f"{share:.2%}" if 0 < share < 0.00995 else f"{share:.1%}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def path(steps: Steps) -> Text:
+    pages = (Text(safe(step[0] if len(step) == 1 else f"({' '.join(step)})")) for step in steps)
+    return Text.assemble(*[part for page in pages for part in ((" > ", "cyan"), page)][1:])
+
+
+def sparkline(values: Sequence[float | None]) -> str:
+    highest = max((value for value in values if value), default=1)
+    return "".join(" " if value is None else BARS[round(7 * value / highest)] for value in values)
+
+
+def overview(lines: LineCounts, sessions: int, start: str | None, end: str | None) -> None:
+    span = f", {start[:10]} to {end[:10]}" if start and end else ""
+    line(
+        f"{counted(lines.read, 'line' if start or not sessions else 'item')} gave "
+        f"{counted(lines.views, 'page view')} in {counted(sessions, 'session')}{span}.",
+        "bold",
+    )
+    reasons = sorted(lines.dropped.items(), key=lambda item: -item[1])
+    if reasons:
+        line("Left out: " + ", ".join(f"{count:,} {why}" for why, count in reasons) + ".", "dim")

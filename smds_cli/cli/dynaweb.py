@@ -1,0 +1,65 @@
+"""`smds dynaweb`"""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import smds_cli
+from smds_cli.cli.options import call, present, shared_options
+
+if TYPE_CHECKING:
+    from smds_cli.results.dynaweb import ProfilesResult
+    from smds_cli.results.profiles import Profile
+
+SPARK_WIDTH, PAGES_SHOWN = 14, 3
+
+
+@click.command("dynaweb")
+@shared_options
+@click.option("--trends", is_flag=True, help="Show each profile's share over time.")
+def command(**options: Any) -> None:
+    """What kinds of visitors are there, and how do they change?
+
+    Writes profiles.json and profiles.csv and, with --trends, trends.csv.
+    """
+    result = call(smds_cli.dynaweb, options)
+    present(result, options, lambda: show(result, options["trends"]))
+
+
+def show(result: "ProfilesResult", trends: bool) -> None:
+    from rich.text import Text
+
+    from smds_cli.cli import display
+
+    def row(profile: "Profile") -> list[Any]:
+        pages = list(profile.pages.items())[:PAGES_SHOWN]
+        detail = ", ".join(f"{page} {weight:.0%}" for page, weight in pages)
+        name = Text.assemble(
+            profile.name, (f"\n{detail}" if len(pages) > 1 and not timed else "", "dim")
+        )
+        history = (
+            [display.sparkline(_shares(profile, result)), profile.trend or ""] if timed else []
+        )
+        return [profile.id, profile.sessions, display.percent(profile.share), *history, name]
+
+    display.overview(result.lines, result.sessions, result.start, result.end)
+    if not result.profiles:
+        display.line("\nNo kind of visitor stands out: too few sessions are alike.")
+        return
+    timed = trends and bool(result.labels)
+    columns = ["Id", ">Sessions", ">Share", *(["Over time", "Trend"] if timed else []), "Pages"]
+    display.table("Kinds of visitors", columns, map(row, result.profiles))
+    unlisted = f" {result.unlisted:,} more are in smaller profiles." if result.unlisted else ""
+    display.line(
+        f"\n{display.percent(result.unmatched_share)} of sessions fit no profile.{unlisted}"
+    )
+    if trends and result.note:
+        display.line(result.note)
+
+
+def _shares(profile: "Profile", result: "ProfilesResult") -> list[float | None]:
+    """The profile's share of sessions, with neighbouring periods pooled to fit the column."""
+    step = -(-len(result.totals) // SPARK_WIDTH)
+    spans = [slice(max(0, stop - step), stop) for stop in range(len(result.totals), 0, -step)]
+    pooled = ((sum(profile.timeline[span]), sum(result.totals[span])) for span in reversed(spans))
+    return [count / total if total else None for count, total in pooled]

@@ -1,0 +1,82 @@
+"""Options, declared once. Their help and defaults come from the settings themselves."""
+
+import sys
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from smds_cli.cli.messages import messages
+from smds_cli.config.load import find
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+Value = TypeVar("Value")
+
+SHARED = (
+    "output:DIR state:DIR since:TIME until:TIME timezone:ZONE top:N batch_size:N log_format:FORMAT "
+    "host:NAME include:GLOB exclude:GLOB keep_bots timeout_minutes:N seed:N jobs:N memory_mb:N "
+    "scheduler:ADDRESS"
+)
+
+
+def setting_options(names: str) -> Callable[[Command], Command]:
+    """Each name is a setting, with the placeholder for its value unless it is a switch."""
+
+    def add(command: Command) -> Command:
+        for name, _, placeholder in (item.partition(":") for item in reversed(names.split())):
+            setting = find(name)
+            assert setting, name
+            shown = placeholder and setting.default not in (None, ())
+            flags = ["--" + name.replace("_", "-"), *{"output": ["-o"], "k": ["-k"]}.get(name, [])]
+            command = click.option(
+                *flags,
+                name,
+                type=click.Path() if placeholder == "DIR" else None,
+                metavar=placeholder or None,
+                is_flag=not placeholder,
+                multiple=setting.is_list,
+                default=None,
+                help=setting.description + (f" [default: {setting.default}]" if shown else ""),
+            )(command)
+        return command
+
+    return add
+
+
+def manner_options(command: Command) -> Command:
+    for option in (
+        click.option("-q", "--quiet", is_flag=True, help="Print nothing on success."),
+        click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a summary."),
+        click.option(
+            "--config", type=click.Path(), metavar="FILE", help="A YAML file of settings."
+        ),
+    ):
+        command = option(command)
+    return command
+
+
+def shared_options(command: Command) -> Command:
+    logs = click.argument("logs", nargs=-1, metavar="[LOG]...", type=click.Path(readable=False))
+    return logs(manner_options(setting_options(SHARED)(command)))
+
+
+def call(function: Callable[..., Value], options: dict[str, Any], *arguments: Any) -> Value:
+    """Calls the Python API with the options that were given."""
+    manner = ("quiet", "as_json")
+    given = {
+        key: value
+        for key, value in options.items()
+        if value not in (None, ()) and key not in manner
+    }
+    with messages(options["quiet"]) as messenger:
+        progress = None if options["quiet"] else messenger.progress
+        return function(*arguments, progress=progress, default_output="smds-out", **given)
+
+
+def present(result: Any, options: dict[str, Any], show: Callable[[], None]) -> None:
+    if options["as_json"]:
+        from smds_cli.output.tables import as_json
+
+        sys.stdout.buffer.write(as_json(result))
+    elif not options["quiet"]:
+        show()

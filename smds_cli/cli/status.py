@@ -1,0 +1,47 @@
+"""`smds status`"""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import smds_cli
+from smds_cli.cli.options import manner_options, present, setting_options
+
+if TYPE_CHECKING:
+    from smds_cli.results.store import Status
+
+SOURCES_SHOWN = 10
+
+
+@click.command("status")
+@manner_options
+@setting_options("state:DIR")
+def command(**options: Any) -> None:
+    """What does a store hold, and how did its last run go?"""
+    result = smds_cli.status(config=options["config"], state=options["state"])
+    present(result, options, lambda: show(result))
+
+
+def show(status: "Status") -> None:
+    from smds_cli.cli import display
+
+    span = f", {status.start} to {status.end}" if status.start else ""
+    display.line(
+        f"{display.counted(status.requests, 'request')} from "
+        f"{display.counted(status.lines, 'line')}{span}.",
+        "bold",
+    )
+    display.line(
+        f"The store takes {status.bytes / 1e6:,.1f} MB, in format {status.format_version}."
+    )
+    if run := status.last_run:
+        new = display.counted(run.new_lines, "new line")
+        display.line(f"Last run: smds {run.command} at {run.at}, with {new}.")
+        for note in run.notes:
+            display.line(note)
+    shown = status.sources[-SOURCES_SHOWN:]
+    rows = ((item.start or "", item.lines, item.name) for item in shown)
+    title = f"Sources (the latest {len(shown)} of {len(status.sources):,})"
+    display.table(title, ("Starts", ">Lines", "First read as"), rows)
+    for name in status.vanished:
+        display.line(f"Vanished, perhaps half-read: {name}", "yellow")

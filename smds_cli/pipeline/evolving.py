@@ -1,0 +1,47 @@
+"""Runs DynaWeb over the batches, from the last checkpoint whose history still stands."""
+
+from smds_cli.dynaweb.miner import DynaWeb
+from smds_cli.dynaweb.profiles import describe
+from smds_cli.pipeline.run import Run
+from smds_cli.results.profiles import ProfileSet
+from smds_cli.store import derived
+
+MEMO = "population"
+
+
+def find_profiles(run: Run) -> ProfileSet:
+    sessions, settings, store = run.sessions, run.settings, run.store
+    count = sessions.batch_count(settings.batch_size)
+    keys = _history_keys(run, count) if store.lasting else []
+    miner, first = DynaWeb(settings.dynaweb, settings.seed), 0
+    stored = set(derived.keys(store, MEMO))
+    for number in reversed(range(len(keys))):
+        if keys[number] in stored and (state := derived.recall(store, MEMO, keys[number], bytes)):
+            miner = DynaWeb.restore(settings.dynaweb, settings.seed, state, sessions.pages)
+            first = number + 1
+            break
+    for number in range(first, count):
+        miner.learn(number, sessions.batch(number, settings.batch_size))
+        if run.keeps_work and _is_checkpoint(number, count):
+            derived.remember(store, MEMO, keys[number], miner.export(sessions.pages))
+        run.context.progress("Evolving", number + 1, count)
+    if run.keeps_work:
+        wanted = [key for number, key in enumerate(keys) if _is_checkpoint(number, count)]
+        derived.keep_only(store, MEMO, wanted)
+    return describe(miner, sessions, run.calendar, settings.top)
+
+
+def _is_checkpoint(number: int, count: int) -> bool:
+    """Checkpoints thin out with age, so late lines cost about as much as they are late."""
+    return number % (1 << max(0, (count - number).bit_length() - 2)) == 0
+
+
+def _history_keys(run: Run, count: int) -> list[bytes]:
+    """For each batch, a key of it and all before it, by page names: page numbers shift."""
+    sessions, settings = run.sessions, run.settings
+    keys = [derived.key_of(settings.dynaweb, settings.seed)]
+    for number in range(count):
+        batch, pages = sessions.batch(number, settings.batch_size).renumbered()
+        names = [sessions.pages[page] for page in pages.tolist()]
+        keys.append(derived.key_of(keys[-1], batch.tokens.data, batch.offsets.data, names))
+    return keys[1:]

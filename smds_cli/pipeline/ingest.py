@@ -1,0 +1,92 @@
+"""Brings the named logs into the store, all or nothing. Unchanged files load no scanner."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from smds_cli.config.settings import Reading
+from smds_cli.errors import StateError
+from smds_cli.logs.sources import STDIN, opened
+from smds_cli.pipeline.context import Context
+from smds_cli.store import derived
+from smds_cli.store.ledger import Ledger
+from smds_cli.store.positions import FileRecord
+
+if TYPE_CHECKING:
+    from smds_cli.pipeline.intake import Intake
+
+
+@dataclass
+class Ingested:
+    ledger: Ledger
+    new_lines: int = 0
+    files: dict[str, FileRecord] = field(default_factory=dict)
+    sequence_files: list[bytes] = field(default_factory=list)
+    examples: dict[str, Counter[str]] = field(default_factory=dict)
+
+
+def ingest(context: Context, names: list[str], explain: bool) -> Ingested:
+    store = context.store
+    _check_fixed_settings(context)
+    ingested = Ingested(Ledger(store))
+    ledger, before = ingested.ledger, ingested.ledger.fates().total()
+    intake: Intake | None = None
+    total, done = _total_size(names), 0
+    for name in names:
+        with opened(name) as source:
+            size = source.size or 0
+            file = FileRecord(None, size, b"" if source.size is None else source.fingerprint(size))
+            ingested.files[source.path] = file
+            if source.size == 0:
+                ledger.saw(source, file)
+            elif not ledger.is_unchanged(source, file):
+                if intake is None:
+                    from smds_cli.pipeline.intake import Intake
+
+                    intake = Intake(context, ingested, explain)
+                intake.read(
+                    source,
+                    file,
+                    lambda at, done=done: context.progress("Reading", done + at, total),
+                )
+            done += size
+    if intake:
+        intake.finish()
+    for record in ledger.newly_vanished() if names else ():
+        context.note(
+            f"{record.name} was rotated away after its line {record.lines:,}, and any later lines "
+            "of it were not read. Name the rotated files too, as in access.log*"
+        )
+    if ledger.changed:
+        derived.keep_only(store, derived.RESULT, ())
+        store.set_meta("reading", context.settings.reading)
+    ingested.new_lines = ledger.fates().total() - before
+    return ingested
+
+
+def _total_size(names: list[str]) -> int | None:
+    try:
+        return None if STDIN in names else sum(Path(name).stat().st_size for name in names)
+    except OSError:
+        return None  # opening the file will say what is wrong
+
+
+def _check_fixed_settings(context: Context) -> None:
+    """Some settings shape the stored rows themselves, so they cannot be applied afterwards."""
+    store, settings = context.store, context.settings
+    stored = store.meta("reading", Reading) or settings.reading
+    before = msgspec.structs.asdict(stored) | {
+        "timezone": store.meta("zone", str) or settings.timezone
+    }
+    now = msgspec.structs.asdict(settings.reading) | {"timezone": settings.timezone}
+    for name, value in before.items():
+        if value != now[name]:
+            was, asked = (msgspec.json.encode(item).decode() for item in (value, now[name]))
+            raise StateError(
+                f"{store.folder}: `{name}` is now {asked}, but the stored requests were read with "
+                f"{was}. Set it back to go on with this store, or name a new --state folder and "
+                "read the logs again. Nothing was changed."
+            )

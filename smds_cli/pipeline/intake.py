@@ -1,0 +1,269 @@
+"""Reads the new part of each log: chunks go to the workers, their requests to the store."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from smds_cli.config.clock import zone_named
+from smds_cli.errors import InputError
+from smds_cli.logs import diagnosis, spmf, tables
+from smds_cli.logs.chunks import Chunk, Chunker, FileSpan
+from smds_cli.logs.lines import BLANK, HEADER, Lines
+from smds_cli.logs.reader import BAD_LINES_SHOWN, BadLine, ChunkResult, formats_for, read_chunk
+from smds_cli.logs.resolver import Resolver
+from smds_cli.logs.sources import Source
+from smds_cli.model import Array
+from smds_cli.pipeline.context import Context
+from smds_cli.pipeline.ingest import Ingested
+from smds_cli.store import blocks, positions
+from smds_cli.store.ledger import digest_of
+from smds_cli.store.overlap import find_overlap
+from smds_cli.store.positions import FileRecord, SourceRecord, Unfinished
+
+CHUNK_BYTES = 1 << 23
+HEAD_BYTES, FIRST_CHUNK_BYTES = 1 << 14, 1 << 18
+WORDS_PER_MB = 300
+# A file is refused when under a fifth of its lines can be read, unless the bad ones are few.
+READABLE_SHARE, FEW_BAD_LINES, HOPELESS = 0.2, 20, 20_000
+FILES_WITH_EXAMPLES = 3
+
+
+@dataclass
+class _Reading:
+    """One file on its way through the queue."""
+
+    name: str
+    head: bytes
+    record: SourceRecord | None = None
+    has_news: bool = False
+    read: int = 0
+    failed: int = 0
+    bad_lines: list[BadLine] = field(default_factory=list)
+
+
+class Intake:
+    def __init__(self, context: Context, ingested: Ingested, explain: bool) -> None:
+        settings, self._store = context.settings, context.store
+        self._context, self._ingested, self._ledger = context, ingested, ingested.ledger
+        self._explain, self._formats = explain, formats_for(settings.reading)
+        most = WORDS_PER_MB * settings.memory_mb
+        self._pages = blocks.Vocabulary(self._store, "page", 2 * most)
+        self._agents = blocks.Vocabulary(self._store, "agent", most // 2)
+        self._resolver = Resolver(
+            *(settings.reading, zone_named(settings.timezone), self._store.secret()),
+            *(self._pages.id_of, self._agents.id_of, most),
+        )
+        self._queue = context.queue(2)
+        self._chunk_bytes = min(
+            CHUNK_BYTES, max(1 << 18, (settings.memory_mb << 15) // context.jobs)
+        )
+        self._first_new_block = int(blocks.index(self._store).ids.max(initial=0)) + 1
+        self._with_bad_lines: list[_Reading] = []
+        self._doubt: InputError | None = None
+
+    def read(self, source: Source, file: FileRecord, progress: Callable[[int], None]) -> None:
+        head, settings = source.peek(HEAD_BYTES), self._context.settings
+        chosen = self._formats.chosen
+        table = None if settings.reading.log_format else tables.find_table(head, chosen)
+        if table:
+            own_time = bool(settings.reading.time_format)
+            with tables.as_text(source, table, chosen, own_time, settings.memory_mb) as (
+                text,
+                roles,
+            ):
+                self._read_lines(
+                    source, Chunker(text, roles), _Reading(source.name, b""), file, progress
+                )
+            return
+        diagnosis.refuse_non_text(source.name, head)
+        if spmf.is_spmf(head):
+            if self._store.lasting:
+                raise InputError(
+                    f"{source.name}: SPMF input has no times to keep. Leave --state out."
+                )
+            self._ingested.sequence_files.append(spmf.read_all(source))
+        else:
+            self._read_lines(source, Chunker(source), _Reading(source.name, head), file, progress)
+        if source.cut_off:
+            self._context.note(f"{source.name}: the archive is cut off. Its whole lines were read.")
+
+    def finish(self) -> None:
+        self._queue.finish()
+        self._pages.save()
+        self._agents.save()
+        fates, note = self._ledger.fates(), self._context.note
+        if self._ingested.sequence_files and fates:
+            raise InputError("SPMF files and logs cannot be mined together. Name only one kind.")
+        if self._doubt and not (fates["request"] or fates["asset"]):
+            raise self._doubt
+        if pair := find_overlap(self._store, self._first_new_block):
+            one, other = (self._ledger.sources[source].name for source in pair)
+            raise InputError(
+                f"{other}: its requests largely repeat those of {one}, as a joined file or an "
+                "extract would. Leave the repeated lines out, so that they do not count twice. "
+                "Nothing was added."
+            )
+        for reading in self._with_bad_lines[:FILES_WITH_EXAMPLES]:
+            shown = (
+                f"\n  line {bad.number + 1}: {diagnosis.excerpt(bad)}" for bad in reading.bad_lines
+            )
+            note(f"{reading.name}: {reading.failed:,} malformed, and left out:{''.join(shown)}")
+        if self._resolver.used_zone:
+            self._store.set_meta("zone", zone := self._context.settings.timezone)
+            note(f"Stamps that name no zone were read as {zone}. Set --timezone if that is wrong.")
+        if warning := self._resolver.proxies.warning():
+            note(warning)
+
+    def _read_lines(
+        self,
+        source: Source,
+        chunker: Chunker,
+        reading: _Reading,
+        file: FileRecord,
+        progress: Callable[[int], None],
+    ) -> None:
+        chunk = chunker.next(FIRST_CHUNK_BYTES)
+        key = self._key(chunk, chunker) if chunk else None
+        is_whole = True
+        if chunk and key:
+            reading.record, chunk, is_whole = self._identify(source, chunker, chunk, key)
+            if chunk:
+                self._ledger.supersede(key, reading.record.lines, chunk.head)
+            piece: Chunk | FileSpan | None = chunk
+            while piece:
+                self._submit(partial(self._keep, reading, reading.record), piece)
+                progress(source.position)
+                piece = chunker.next_span(self._chunk_bytes) or chunker.next(self._chunk_bytes)
+        if is_whole and (rest := chunker.unfinished()):
+            self._queue.finish()
+            self._read_unfinished(reading, rest, key, source.path)
+        if is_whole and chunker.resumable:
+            file.offset, file.header = chunker.offset, chunker.header
+            file.offset_digest = source.fingerprint(chunker.offset)
+        file.digest = b"" if source.cut_off else file.digest
+        self._queue.afterwards(partial(self._close, reading, source, file))
+
+    def _submit(self, then: Callable[[ChunkResult], None], chunk: Chunk | FileSpan) -> None:
+        self._queue.submit(then, read_chunk, chunk, self._context.settings.reading, self._explain)
+
+    def _key(self, chunk: Chunk, chunker: Chunker) -> bytes | None:
+        """The hash of the first data line. Until there is one, a file has no identity."""
+        lines = Lines.of(chunk.data)
+        data = np.flatnonzero((lines.fates != BLANK) & (lines.fates != HEADER))
+        if not len(data):
+            return None if chunker.ended else lines.key(0)
+        start = int(lines.starts[data[0]])
+        self._ledger.supersede(None, 0, lambda size: chunk.head(start + size)[start:])
+        return lines.key(int(data[0]))
+
+    def _identify(
+        self, source: Source, chunker: Chunker, first: Chunk, key: bytes
+    ) -> tuple[SourceRecord, Chunk | None, bool]:
+        """The source to add to, the first new chunk, and whether the file holds all of the source."""
+        if not self._ledger.with_key(key):
+            return self._ledger.add(key, source.path), first, True
+        self._queue.finish()
+        if chunker.resumable and (point := self._ledger.resume_point(source, key)):
+            chunker.resume(point.offset, point.header)
+            return self._ledger.sources[point.source or 0], chunker.next(FIRST_CHUNK_BYTES), True
+        trails = {
+            record.id: np.frombuffer(positions.trail(self._store, record.id), "<u2")
+            for record in self._ledger.with_key(key)
+        }
+        known, chunk = 0, first
+        while True:
+            lines = Lines.of(chunk.data)
+            shared = {at: _shared(lines.trail(), trail[known:]) for at, trail in trails.items()}
+            most = max(shared.values())
+            trails = {at: trail for at, trail in trails.items() if shared[at] == most}
+            known += most
+            record = self._ledger.sources[min(trails, key=lambda at: len(trails[at]))]
+            if most < len(lines):
+                break
+            if (following := chunker.next(self._chunk_bytes)) is None:
+                return record, None, record.lines == known
+            chunk = following
+        if record.lines > known:  # the two part ways here, and the rest is new
+            branch = self._ledger.add(key, source.path)
+            branch.lines, branch.first_second = known, record.first_second
+            positions.extend_trail(self._store, branch.id, trails[record.id][:known].tobytes())
+            record = branch
+        return record, chunk.after(int(lines.starts[most])), True
+
+    def _read_unfinished(
+        self, reading: _Reading, rest: Chunk, key: bytes | None, path: str
+    ) -> None:
+        """A last line with no newline is kept as a source of its own, until it is finished."""
+        parent, text, own_key = reading.record, rest.head(rest.size), Lines.of(rest.data).key(0)
+        after_lines = parent.lines if parent else 0
+        if self._ledger.has_unfinished(key, after_lines, text):
+            return
+        if parent is None and self._ledger.with_key(own_key):
+            return
+        self._ledger.supersede(key, after_lines, rest.head)
+        result = read_chunk(rest, self._context.settings.reading, self._explain)
+        if parent is None and not result.scans:
+            if result.bad_lines and not self._store.lasting:
+                reading.failed, reading.bad_lines = 1, result.bad_lines
+                self._doubt, reading.failed = self._refusal(reading), 0
+            return
+        line = Unfinished(parent.id if parent else None, after_lines, len(text), digest_of(text))
+        record = self._ledger.add(own_key, path, line)
+        record.lines = after_lines
+        self._keep(reading, record, result)
+        self._ledger.save(record)
+
+    def _keep(self, reading: _Reading, record: SourceRecord, result: ChunkResult) -> None:
+        dropped: Counter[str] = Counter()
+        blocks.add(self._store, record.id, self._resolver.requests(result.scans, dropped))
+        result.fates["request"] -= dropped.total()
+        record.fates = dict(Counter(record.fates) + result.fates + dropped)
+        record.formats = list(dict.fromkeys(record.formats + result.formats))
+        if record.first_second < 0 and result.scans:
+            record.first_second = min(
+                (scan.first_line, scan.first_second) for scan in result.scans
+            )[1]
+        shown = [bad._replace(number=record.lines + bad.number) for bad in result.bad_lines]
+        reading.bad_lines = (reading.bad_lines + shown)[:BAD_LINES_SHOWN]
+        reading.failed += result.fates["malformed"]
+        reading.read += sum(result.fates[fate] for fate in ("request", "asset", "not_a_request"))
+        reading.read += dropped.total()
+        record.lines, reading.has_news = record.lines + len(result.trail) // 2, True
+        if not record.unfinished:
+            positions.extend_trail(self._store, record.id, result.trail)
+        for scan in result.assets:
+            examples = self._ingested.examples.setdefault("asset", Counter())
+            examples.update(dict(self._resolver.page_counts(scan).most_common(1000)))
+        if not reading.read and reading.failed >= HOPELESS:
+            raise self._refusal(reading)
+
+    def _close(self, reading: _Reading, source: Source, file: FileRecord) -> None:
+        record = reading.record
+        if record:
+            file.source, file.lines = record.id, record.lines
+            if reading.has_news:
+                self._ledger.save(record)
+        self._ledger.saw(source, file)
+        if not reading.failed:
+            return
+        self._with_bad_lines.append(reading)
+        is_known = bool(reading.read or (record and record.first_second >= 0))
+        if reading.failed < FEW_BAD_LINES and is_known:
+            return
+        if reading.failed == 1 and b'"' in reading.bad_lines[0].text and reading.head[:1] != b"{":
+            self._doubt = self._refusal(reading)  # the end of a line that rotation cut in two
+        elif reading.read < READABLE_SHARE * (reading.read + reading.failed):
+            raise self._refusal(reading)
+
+    def _refusal(self, reading: _Reading) -> InputError:
+        facts = (reading.name, reading.head, reading.bad_lines[0], reading.read, reading.failed)
+        return diagnosis.unrecognised(*facts, self._context.settings.reading)
+
+
+def _shared(ours: Array, theirs: Array) -> int:
+    size = min(len(ours), len(theirs))
+    differences = np.flatnonzero(ours[:size] != theirs[:size])
+    return int(differences[0]) if len(differences) else size

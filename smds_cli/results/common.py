@@ -1,0 +1,59 @@
+"""What every result starts with."""
+
+from typing import Literal
+
+import msgspec
+
+Steps = list[list[str]]
+
+REASONS = {
+    "asset": "Images, styles, scripts and fonts, which a browser fetches by itself.",
+    "background": "Feeds, health checks and calls made by scripts.",
+    "blank": "Empty lines.",
+    "bot.length": "Over 1,000 page views in six hours.",
+    "bot.login_flood": "Login attempts in bulk, or with no other page ever seen.",
+    "bot.named": "The agent is a known crawler, library or monitor.",
+    "bot.no_agent": "No agent was sent, though other clients send one.",
+    "bot.pace": "New pages faster than anyone reads.",
+    "bot.poller": "The same page again and again, or at a steady beat for hours.",
+    "bot.probe": "Looking for admin pages and secrets, or failing and never succeeding.",
+    "bot.robots_txt": "The visitor read robots.txt or a sitemap.",
+    "continued": "Pieces of a long line, which count with its last piece.",
+    "excluded": "Left out by `include` or `exclude`.",
+    "failed": "Answered with an error, or not at all.",
+    "header": "Comments and W3C headers.",
+    "ignored_client": "Left out by `ignore_clients`.",
+    "malformed": "In no known format, or with an impossible time.",
+    "method": "POST, HEAD and other methods than GET.",
+    "not_a_request": "Timeouts, TLS sent to a plain port, and other lines with no URL.",
+    "other_host": "Left out by `host`.",
+    "outside_period": "Left out by `since` or `until`.",
+    "oversized": "Lines over 1 MiB, and sessions over `max_steps`.",
+    "redirect": "Redirects. The page that they lead to counts.",
+    "reload": "The same page twice in a row, or further ranges of one file.",
+}
+
+
+class LineCounts(msgspec.Struct):
+    """`read` is always `views` plus all of `dropped`."""
+
+    read: int
+    views: int
+    dropped: dict[str, int]
+    bots: dict[str, int]  # `dropped["bot"]`, by rule
+
+
+class Timeline(msgspec.Struct):
+    unit: Literal["hour", "day", "week"]
+    labels: list[str]
+    sessions: list[int]
+    complete: list[bool]
+
+
+class Result(msgspec.Struct, kw_only=True):
+    schema: int = 1
+    lines: LineCounts
+    sessions: int
+    start: str | None  # of the first session and the last one, in UTC
+    end: str | None
+    timezone: str

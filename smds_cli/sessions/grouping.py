@@ -1,0 +1,71 @@
+"""Brings rows with equal keys together, in linear time."""
+
+import numpy as np
+
+from smds_cli.jit import helper, kernel
+from smds_cli.model import Array
+
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+
+
+def grouped(keys: Array) -> Array:
+    """An order of the rows: groups as they first appear, and each group's rows as they stood."""
+    count = len(keys)
+    order = np.empty(count, np.int64)
+    table = np.zeros(1 << max(1, (count + count // 2).bit_length()), np.int32)
+    scratch = np.empty(count, np.int32), np.empty(count, np.uint64), np.zeros(count + 1, np.int32)
+    _group(np.require(keys, np.uint64, "CAW"), order, table, *scratch)
+    return order
+
+
+def by_time(seconds: Array, millis: Array) -> Array:
+    """A stable order by time. Sorting numbers that carry their row is faster than `argsort`."""
+    if not len(seconds):
+        return np.empty(0, np.int64)
+    bits = len(seconds).bit_length()
+    times = (seconds - seconds.min()).astype(np.int64)
+    times = times * 1000 + millis if millis.any() else times
+    if int(times.max()).bit_length() + bits > 62:
+        return np.argsort(times, kind="stable")
+    times <<= bits
+    times |= np.arange(len(times))
+    times.sort()
+    times &= (1 << bits) - 1
+    return times
+
+
+@kernel
+def _group(
+    keys: Array, order: Array, table: Array, groups: Array, known: Array, starts: Array
+) -> None:
+    # Only the table's start is used while groups are few, which keeps it in the cache.
+    size, count = min(1024, len(table)), 0
+    for row in range(len(keys)):
+        if row and keys[row] == keys[row - 1]:
+            groups[row] = groups[row - 1]
+        else:
+            if 2 * count >= size and size < len(table):
+                size = min(4 * size, len(table))
+                for place in range(size):
+                    table[place] = 0
+                for group in range(count):
+                    table[_place(table, size, known, known[group])] = group + 1
+            place = _place(table, size, known, keys[row])
+            if table[place] == 0:
+                known[count] = keys[row]
+                table[place] = count = count + 1
+            groups[row] = table[place] - 1
+        starts[groups[row] + 1] += 1
+    for group in range(count):
+        starts[group + 1] += starts[group]
+    for row in range(len(keys)):
+        order[starts[groups[row]]] = row
+        starts[groups[row]] += 1
+
+
+@helper
+def _place(table: Array, size: int, known: Array, key: int) -> int:
+    place = np.int64((key * _ODD) >> np.uint64(32)) & (size - 1)
+    while table[place] != 0 and known[table[place] - 1] != key:
+        place = (place + 1) & (size - 1)
+    return int(place)

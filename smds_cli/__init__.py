@@ -7,15 +7,32 @@ from smds_cli.errors import SmdsError
 
 if TYPE_CHECKING:
     from smds_cli.output.exports import records
+    from smds_cli.pipeline.answers import changes, paths, report
     from smds_cli.pipeline.commands import explain, load_sessions, mine, status
 
 __version__ = "0.1.0"
-__all__ = ["SmdsError", "explain", "load_sessions", "mine", "records", "status"]
+__all__ = [
+    "SmdsError",
+    "changes",
+    "explain",
+    "load_sessions",
+    "mine",
+    "paths",
+    "records",
+    "report",
+    "status",
+]
+
+_HOMES = {
+    "output.exports": ("records",),
+    "pipeline.answers": ("changes", "paths", "report"),
+    "pipeline.commands": ("dynaweb", "explain", "load_sessions", "mine", "status"),
+}
 
 
 def __getattr__(name: str) -> Any:
     """Imports late, so that `smds --help` stays quick."""
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = "output.exports" if name == "records" else "pipeline.commands"
-    return getattr(import_module(f"{__name__}.{module}"), name)
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -32,7 +32,7 @@ def mine(
 ) -> MineResult:
     """The journeys that visitors take, with the pattern tree and each batch's figures."""
     with open_run("mine", logs, config, progress, settings) as run:
-        result = run.remembered(MineResult, lambda: _mined(run))
+        result = mined(run)
         run.write(lambda: tables.journey_files(result))
     return result
 
@@ -47,7 +47,7 @@ def dynaweb(
 ) -> ProfilesResult:
     """The kinds of visitors, and how they change. `trends` adds trends.csv to the files."""
     with open_run("dynaweb", logs, config, progress, settings) as run:
-        result = run.remembered(ProfilesResult, lambda: _profiled(run))
+        result = profiled(run)
         run.write(lambda: tables.profile_files(result, trends))
     return result
 
@@ -86,13 +86,19 @@ def status(*, config: PathName | None = None, **settings: Any) -> Status:
         return inspection.status(store)
 
 
-def _mined(run: Run) -> MineResult:
-    from smds_cli.pipeline.mining import cluster_batches, mine_result
+def mined(run: Run) -> MineResult:
+    def compute() -> MineResult:
+        from smds_cli.pipeline.mining import mine_result
 
-    return mine_result(run, *cluster_batches(run))
+        return mine_result(run)
+
+    return run.remembered(MineResult, compute)
 
 
-def _profiled(run: Run) -> ProfilesResult:
-    from smds_cli.pipeline.evolving import find_profiles
+def profiled(run: Run) -> ProfilesResult:
+    def compute() -> ProfilesResult:
+        from smds_cli.pipeline.evolving import find_profiles
 
-    return ProfilesResult(**msgspec.structs.asdict(find_profiles(run)) | run.header)
+        return ProfilesResult(**msgspec.structs.asdict(find_profiles(run)) | run.header)
+
+    return run.remembered(ProfilesResult, compute)

@@ -5,7 +5,7 @@ from functools import partial
 
 from smds_cli.config.settings import Smds
 from smds_cli.model import Sequences
-from smds_cli.pipeline.run import Run
+from smds_cli.pipeline.run import Run, per_run
 from smds_cli.results.journeys import Batch, MineResult
 from smds_cli.sessions.calendar import iso
 from smds_cli.smds.batch import Alignments, MinedBatch, mine_batch
@@ -17,6 +17,7 @@ MEMO = "batch"
 SESSIONS_PER_TASK = 3000
 
 
+@per_run
 def cluster_batches(run: Run) -> tuple[list[MinedBatch], Alignments]:
     sessions, settings, store = run.sessions, run.settings, run.store
     count = sessions.batch_count(settings.batch_size)
@@ -54,7 +55,8 @@ def _mine_all(batches: Iterable[Sequences], settings: Smds) -> list[MinedBatch]:
     return [mine_batch(batch, settings) for batch in batches]
 
 
-def mine_result(run: Run, mined: list[MinedBatch], alignments: Alignments) -> MineResult:
+def mine_result(run: Run) -> MineResult:
+    mined, alignments = cluster_batches(run)
     sessions, settings = run.sessions, run.settings
     run.context.progress("Counting", 0, None)
     sizes = [batch.sessions for batch in mined]

@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
+from weakref import WeakKeyDictionary
 
 from smds_cli.config.clock import period, zone_named
 from smds_cli.config.load import Layer, combine, layer_of, read_config
@@ -150,6 +151,18 @@ class Run:
             if self._named:
                 record[plan.LAST_RUN] = plan.record_of(self.ingested.files, self.settings)
             replace_files(Path(self.settings.output), files() | record)
+
+
+def per_run(compute: Callable[[Run], Value]) -> Callable[[Run], Value]:
+    """Does the work once, however many of a run's answers need it."""
+    done: WeakKeyDictionary[Run, Value] = WeakKeyDictionary()
+
+    def recalled(run: Run) -> Value:
+        if run not in done:
+            done[run] = compute(run)
+        return done[run]
+
+    return recalled
 
 
 @contextmanager

@@ -13,12 +13,12 @@ import yaml
 
 from benchmarks.planted_profiles import FOUND_COSINE, Site, sequences_of
 from smds_cli.config.dynaweb import DynaWebSettings
-from smds_cli.dynaweb.bitstrings import BitStrings
-from smds_cli.dynaweb.evolution import Evolution, found_population
-from smds_cli.dynaweb.kernels import PAD
-from smds_cli.dynaweb.pagesets import PageSets
-from smds_cli.dynaweb.s2ga import Population, Rules, next_generation
-from smds_cli.dynaweb.sample import Sample
+from smds_cli.profiles.bitstrings import BitStrings
+from smds_cli.profiles.evolution import Evolution, found_population
+from smds_cli.profiles.kernels import PAD
+from smds_cli.profiles.pagesets import PageSets
+from smds_cli.profiles.s2ga import Population, Rules, next_generation
+from smds_cli.profiles.sample import Sample
 
 PAPER_CONFIG = Path(__file__).parents[1] / "configs" / "dynaweb-paper.yaml"
 SWAP_PERIOD = 15

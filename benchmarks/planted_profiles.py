@@ -6,9 +6,9 @@ from datetime import UTC
 import numpy as np
 
 from smds_cli.config.dynaweb import DynaWebSettings
-from smds_cli.dynaweb.miner import DynaWeb
-from smds_cli.dynaweb.profiles import describe
 from smds_cli.model import Sequences, Sessions
+from smds_cli.profiles.description import describe
+from smds_cli.profiles.miner import DynaWeb
 from smds_cli.sessions.calendar import DAY, Calendar
 
 FOUND_COSINE = 0.8

@@ -8,12 +8,13 @@ from smds_cli.errors import SmdsError
 if TYPE_CHECKING:
     from smds_cli.output.exports import records
     from smds_cli.pipeline.answers import changes, paths, report
-    from smds_cli.pipeline.commands import explain, load_sessions, mine, status
+    from smds_cli.pipeline.commands import dynaweb, explain, load_sessions, mine, status
 
 __version__ = "0.1.0"
 __all__ = [
     "SmdsError",
     "changes",
+    "dynaweb",
     "explain",
     "load_sessions",
     "mine",

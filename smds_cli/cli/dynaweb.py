@@ -8,8 +8,7 @@ import smds_cli
 from smds_cli.cli.options import call, present, shared_options
 
 if TYPE_CHECKING:
-    from smds_cli.results.dynaweb import ProfilesResult
-    from smds_cli.results.profiles import Profile
+    from smds_cli.results.profiles import Profile, ProfilesResult
 
 SPARK_WIDTH, PAGES_SHOWN = 14, 3
 

@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 
 from smds_cli.results.common import Steps
-from smds_cli.results.dynaweb import ProfilesResult
 from smds_cli.results.journeys import Batch, JourneysResult, MineResult
+from smds_cli.results.profiles import ProfilesResult
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 

@@ -17,8 +17,8 @@ from smds_cli.output import tables
 from smds_cli.pipeline import inspection
 from smds_cli.pipeline.context import Progress
 from smds_cli.pipeline.run import Logs, PathName, Run, given_layers, open_run
-from smds_cli.results.dynaweb import ProfilesResult
 from smds_cli.results.journeys import MineResult
+from smds_cli.results.profiles import ProfilesResult
 from smds_cli.results.store import Explanation, Status
 from smds_cli.store.database import open_store
 

@@ -1,8 +1,8 @@
 """Runs DynaWeb over the batches, from the last checkpoint whose history still stands."""
 
-from smds_cli.dynaweb.miner import DynaWeb
-from smds_cli.dynaweb.profiles import describe
 from smds_cli.pipeline.run import Run
+from smds_cli.profiles.description import describe
+from smds_cli.profiles.miner import DynaWeb
 from smds_cli.results.profiles import ProfileSet
 from smds_cli.store import derived
 

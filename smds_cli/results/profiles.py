@@ -4,6 +4,8 @@ from typing import Literal
 
 import msgspec
 
+from smds_cli.results.common import LineCounts
+
 Trend = Literal["emerging", "growing", "stable", "fading", "dormant", "returning"]
 
 
@@ -33,3 +35,13 @@ class ProfileSet(msgspec.Struct, frozen=True):
     totals: list[int] = []  # all sessions in each bucket
     complete: list[bool] = []  # False where the log covers only part of a bucket
     note: str | None = None  # why there are no trends
+
+
+class ProfilesResult(ProfileSet, frozen=True, kw_only=True):
+    """The result of `smds dynaweb`."""
+
+    schema: int = 1
+    lines: LineCounts
+    start: str | None
+    end: str | None
+    timezone: str

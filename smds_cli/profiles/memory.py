@@ -8,12 +8,12 @@ from typing import Self
 import msgspec
 import numpy as np
 
-from smds_cli.dynaweb.archive import Archive
-from smds_cli.dynaweb.centres import Centres
-from smds_cli.dynaweb.kernels import PAD, WIDTH
-from smds_cli.dynaweb.s2ga import ACTIVATION_BITS
 from smds_cli.errors import StateError
 from smds_cli.model import Array, Sequences, distinct
+from smds_cli.profiles.archive import Archive
+from smds_cli.profiles.centres import Centres
+from smds_cli.profiles.kernels import PAD, WIDTH
+from smds_cli.profiles.s2ga import ACTIVATION_BITS
 
 
 class _Stored(msgspec.Struct, array_like=True):

@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from smds_cli.config.dynaweb import DynaWebSettings
-from smds_cli.dynaweb.archive import Archive
-from smds_cli.dynaweb.centres import grouped
-from smds_cli.dynaweb.extraction import PASSES, Clusters
-from smds_cli.dynaweb.miner import MAX_SAMPLE, MIN_SAMPLE
-from smds_cli.dynaweb.pagesets import PageSets
-from smds_cli.dynaweb.sample import Sample, evenly_spaced
 from smds_cli.model import Array, Sequences, distinct
+from smds_cli.profiles.archive import Archive
+from smds_cli.profiles.centres import grouped
+from smds_cli.profiles.extraction import PASSES, Clusters
+from smds_cli.profiles.miner import MAX_SAMPLE, MIN_SAMPLE
+from smds_cli.profiles.pagesets import PageSets
+from smds_cli.profiles.sample import Sample, evenly_spaced
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from smds_cli.dynaweb import trends
-from smds_cli.dynaweb.centres import Centres
-from smds_cli.dynaweb.kernels import PAD
-from smds_cli.dynaweb.membership import Membership, assign
-from smds_cli.dynaweb.miner import DynaWeb
-from smds_cli.dynaweb.naming import name_profiles
 from smds_cli.model import Sessions
+from smds_cli.profiles import trends
+from smds_cli.profiles.centres import Centres
+from smds_cli.profiles.kernels import PAD
+from smds_cli.profiles.membership import Membership, assign
+from smds_cli.profiles.miner import DynaWeb
+from smds_cli.profiles.naming import name_profiles
 from smds_cli.results.profiles import Profile, ProfileSet, Trend
 from smds_cli.sessions.calendar import Calendar
 

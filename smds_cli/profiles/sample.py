@@ -7,9 +7,9 @@ from itertools import pairwise
 import numpy as np
 from numpy.random import Generator
 
-from smds_cli.dynaweb.centres import Centres, grouped, ordered_by
-from smds_cli.dynaweb.kernels import PAD, WIDTH, find_neighbours
 from smds_cli.model import Array, Sequences, distinct, offsets_of
+from smds_cli.profiles.centres import Centres, grouped, ordered_by
+from smds_cli.profiles.kernels import PAD, WIDTH, find_neighbours
 
 
 @dataclass(frozen=True)

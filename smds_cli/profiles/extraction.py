@@ -5,11 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from smds_cli.dynaweb.centres import DUPLICATE_COSINE, Centres, grouped
-from smds_cli.dynaweb.fitness import REACH
-from smds_cli.dynaweb.kernels import PAD
-from smds_cli.dynaweb.pagesets import PageSets, index_rows
 from smds_cli.model import Array
+from smds_cli.profiles.centres import DUPLICATE_COSINE, Centres, grouped
+from smds_cli.profiles.fitness import REACH
+from smds_cli.profiles.kernels import PAD
+from smds_cli.profiles.pagesets import PageSets, index_rows
 
 COMMONEST_SESSIONS = 100
 PASSES = 6

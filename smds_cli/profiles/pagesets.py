@@ -4,11 +4,11 @@ import numpy as np
 from numpy.random import Generator
 
 from smds_cli.config.dynaweb import DynaWebSettings
-from smds_cli.dynaweb.centres import Centres
-from smds_cli.dynaweb.fitness import REACH, densities, robust_weights
-from smds_cli.dynaweb.kernels import PAD, WIDTH, pick_greedily
-from smds_cli.dynaweb.sample import Neighbours, Sample
 from smds_cli.model import Array
+from smds_cli.profiles.centres import Centres
+from smds_cli.profiles.fitness import REACH, densities, robust_weights
+from smds_cli.profiles.kernels import PAD, WIDTH, pick_greedily
+from smds_cli.profiles.sample import Neighbours, Sample
 
 MATING_COSINE = 0.6
 MAX_PICKS = 100

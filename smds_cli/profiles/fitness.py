@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from smds_cli.dynaweb.sample import Neighbours
 from smds_cli.model import Array
+from smds_cli.profiles.sample import Neighbours
 
 SCALE_UPDATES = 3
 REACH = 0.3

@@ -5,10 +5,10 @@ import math
 import numpy as np
 from numpy.random import Generator
 
-from smds_cli.dynaweb.kernels import WIDTH
-from smds_cli.dynaweb.pagesets import PageSets, index_rows
-from smds_cli.dynaweb.s2ga import Population, Rules, next_generation
 from smds_cli.model import Array
+from smds_cli.profiles.kernels import WIDTH
+from smds_cli.profiles.pagesets import PageSets, index_rows
+from smds_cli.profiles.s2ga import Population, Rules, next_generation
 
 COVERED_COSINE = 0.6
 PROGRESS = 0.6  # the weight that a new set must add, over the fewest sessions of a profile

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from numpy.random import Generator
 
-from smds_cli.dynaweb.s2ga import cross_one_point, swap_segments
 from smds_cli.model import Array
+from smds_cli.profiles.s2ga import cross_one_point, swap_segments
 
 
 @dataclass(frozen=True)

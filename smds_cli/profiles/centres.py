@@ -6,7 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from smds_cli.dynaweb.kernels import (
+from smds_cli.model import Array, Sequences, offsets_of
+from smds_cli.profiles.kernels import (
     PAD,
     WIDTH,
     blend_rows,
@@ -14,7 +15,6 @@ from smds_cli.dynaweb.kernels import (
     multiply_rows,
     tally_pages,
 )
-from smds_cli.model import Array, Sequences, offsets_of
 
 MIN_RELEVANCE = 0.1
 MIN_BLENDED = 0.01

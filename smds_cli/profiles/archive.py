@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from smds_cli.dynaweb.centres import DUPLICATE_COSINE, Centres
-from smds_cli.dynaweb.kernels import WIDTH
 from smds_cli.model import Array
+from smds_cli.profiles.centres import DUPLICATE_COSINE, Centres
+from smds_cli.profiles.kernels import WIDTH
 
 SAME_PROFILE_COSINE = 0.6
 DRIFT = 0.3

@@ -8,15 +8,15 @@ import numpy as np
 from numpy.random import Generator
 
 from smds_cli.config.dynaweb import DynaWebSettings
-from smds_cli.dynaweb.archive import Archive
-from smds_cli.dynaweb.evolution import Evolution, found_population
-from smds_cli.dynaweb.extraction import extract
-from smds_cli.dynaweb.kernels import WIDTH
-from smds_cli.dynaweb.memory import Memory
-from smds_cli.dynaweb.pagesets import PageSets
-from smds_cli.dynaweb.s2ga import ACTIVATION_BITS, Population
-from smds_cli.dynaweb.sample import Sample, evenly_spaced
 from smds_cli.model import Sequences, offsets_of
+from smds_cli.profiles.archive import Archive
+from smds_cli.profiles.evolution import Evolution, found_population
+from smds_cli.profiles.extraction import extract
+from smds_cli.profiles.kernels import WIDTH
+from smds_cli.profiles.memory import Memory
+from smds_cli.profiles.pagesets import PageSets
+from smds_cli.profiles.s2ga import ACTIVATION_BITS, Population
+from smds_cli.profiles.sample import Sample, evenly_spaced
 
 MIN_SAMPLE = 500
 MAX_SAMPLE = 10_000

@@ -10,7 +10,16 @@ Role = Literal[
     "visitor", "time", "page", "request", "query", "method", "status", "agent", "host", "forwarded"
 ]
 BotRule = Literal[
-    "named", "no_agent", "robots_txt", "poller", "login_flood", "probe", "pace", "length"
+    "named",
+    "no_agent",
+    "robots_txt",
+    "feed_links",
+    "form_spam",
+    "poller",
+    "login_flood",
+    "probe",
+    "pace",
+    "length",
 ]
 
 
@@ -52,7 +61,7 @@ class Reading(Section, frozen=True):
     asset_extensions: Annotated[
         Texts, about("Endings of the files that a browser fetches by itself.")
     ] = _words(
-        "css js mjs map json wasm manifest webmanifest png apng jpg jpeg gif webp avif svg ico bmp "
+        "css js mjs map json wasm manifest webmanifest png apng jpg jpeg jpe jxl gif webp avif svg ico bmp "
         "xbm cur woff woff2 ttf otf eot swf mp4 webm m3u8 m4s mpd vtt"
     )
 

@@ -4,6 +4,7 @@ import glob
 import hashlib
 import io
 import os
+import re
 import stat
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -16,6 +17,7 @@ from smds_cli.errors import InputError
 STDIN = "-"
 SAMPLE = 8192
 _INPUT_STEP = 1 << 18
+_NOT_A_LOG = re.compile(r"^\.|(?<![a-z])errors?(?![a-z-])|^error|^readme", re.IGNORECASE)
 
 
 def expand(names: Sequence[str], own_folders: Sequence[Path] = ()) -> list[str]:
@@ -51,8 +53,7 @@ def _files_in(name: str, skipped: list[Path]) -> Iterator[str]:
         inner[:] = sorted(
             item for item in inner if item[0] != "." and Path(folder, item).resolve() not in skipped
         )
-        # Servers keep their error logs beside the access logs.
-        wanted = (file for file in files if file[0] != "." and "error" not in file.lower())
+        wanted = (file for file in files if not _NOT_A_LOG.search(file))
         yield from (str(Path(folder, file)) for file in sorted(wanted))
 
 

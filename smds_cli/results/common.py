@@ -8,8 +8,10 @@ Steps = list[list[str]]
 
 REASONS = {
     "asset": "Images, styles, scripts and fonts, which a browser fetches by itself.",
-    "background": "Feeds, health checks and calls made by scripts.",
+    "background": "Feeds, health checks, calls made by scripts, and a CMS's back office.",
     "blank": "Empty lines.",
+    "bot.feed_links": "Followed several feed links in a row, as crawlers do.",
+    "bot.form_spam": "Sent a comment or signed up within seconds of opening the page.",
     "bot.length": "Over 1,000 page views in six hours.",
     "bot.login_flood": "Login attempts in bulk, or with no other page ever seen.",
     "bot.named": "The agent is a known crawler, library or monitor.",

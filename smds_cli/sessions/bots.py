@@ -8,7 +8,7 @@ import numpy as np
 from smds_cli.logs.requests import EVENT, GET, POST, Requests
 from smds_cli.model import Array, ranges, run_starts
 from smds_cli.sessions.grouping import grouped
-from smds_cli.sessions.page_rules import BACKGROUND, DOOR, FOR_CRAWLERS, SECRET
+from smds_cli.sessions.page_rules import BACK_DOOR, BACKGROUND, FEED, FOR_CRAWLERS, FORM, LOGIN
 
 MINUTE, HOUR = 60, 3600
 REACH = 6 * HOUR
@@ -82,8 +82,26 @@ class Activity:
         return mask
 
 
+def _soon_after(times: Array, others: Array, seconds: int) -> Array:
+    return times[others.searchsorted(times - seconds) < others.searchsorted(times, "right")]
+
+
 def _reads_robots_txt(activity: Activity) -> Array:
     return activity.near(activity.clock[activity.has(FOR_CRAWLERS)])
+
+
+def _follows_feeds(activity: Activity) -> Array:
+    """A crawler follows the feed links in a page's head along with those that people see."""
+    feeds = activity.has(FEED) & activity.answered & (activity.since_same_page > 10 * MINUTE)
+    views = activity.clock[activity.viewed]
+    in_passing = _soon_after(views, _soon_after(activity.clock[feeds], views, 30) + 1, 8)
+    return activity.near(activity.bursts(feeds, 2, 2 * MINUTE), in_passing)
+
+
+def _spams_forms(activity: Activity) -> Array:
+    """Nobody writes a comment or signs up within seconds of opening a page."""
+    posts = activity.clock[activity.has(FORM) & (activity.requests.methods == POST)]
+    return activity.near(_soon_after(posts, activity.clock[activity.viewed], 5))
 
 
 def _polls(activity: Activity) -> Array:
@@ -111,28 +129,35 @@ def _streaks(continues: Array, clock: Array, count: int, seconds: int) -> Array:
 
 def _floods_logins(activity: Activity) -> Array:
     """Many tries from one address, or one try from each of many and nothing else."""
-    at_door = activity.has(DOOR)
-    tries = at_door & (activity.requests.methods == POST) & (activity.requests.statuses // 100 != 3)
-    flood = activity.bursts(tries & ~activity.has(BACKGROUND), 10, 10 * MINUTE)
-    got_in = activity.viewed & ~at_door
-    return activity.near(flood) | (
-        activity.near(activity.clock[tries]) & activity.lacking(at_door, got_in)
+    at_door = activity.has(LOGIN)
+    tries = at_door & (activity.requests.methods == POST)
+    refused = tries & (activity.requests.statuses // 100 != 3)
+    flood = activity.near(
+        activity.bursts(tries, 20, HOUR), activity.bursts(refused, 10, 10 * MINUTE)
     )
+    stuck = activity.lacking(at_door, activity.viewed & ~at_door)
+    return flood | (stuck & activity.near(activity.clock[refused]))
 
 
 def _probes(activity: Activity) -> Array:
-    if not activity.refused.any():
-        return activity.refused
     misses = activity.refused & (activity.since_same_page > HOUR)
-    prying = misses & activity.has(DOOR | SECRET) & (activity.requests.statuses != 401)
-    scans = activity.near(activity.bursts(prying, 3, HOUR), activity.bursts(misses, 20, 2 * MINUTE))
-    suspect = activity.near(activity.clock[prying], activity.bursts(misses, 3, HOUR))
-    return scans | activity.lacking(suspect, activity.answered)
+    back_door = activity.has(BACK_DOOR)
+    turned_away = activity.lacking(back_door & ~activity.answered, back_door & activity.answered)
+    scans = activity.near(activity.clock[turned_away], activity.bursts(misses, 20, 2 * MINUTE))
+    only_fails = activity.lacking(
+        activity.near(activity.bursts(misses, 3, HOUR)), activity.answered
+    )
+    return scans | only_fails | activity.lacking(back_door, activity.viewed & ~back_door)
 
 
 def _outpaces_people(activity: Activity) -> Array:
+    """Going back and forth between a few pages is quick for people too, so new pages count."""
     fresh = activity.viewed & (activity.since_same_page > 10 * MINUTE)
-    return activity.near(activity.bursts(fresh, 20, 10), activity.bursts(fresh, 60, 2 * MINUTE))
+    racing = activity.bursts(activity.viewed & ~activity.same_again, 12, 35)
+    racing = _soon_after(racing, activity.bursts(fresh, 6, 35), 35)
+    return activity.near(
+        racing, activity.bursts(fresh, 15, 100), activity.bursts(fresh, 60, 8 * MINUTE)
+    )
 
 
 def _outlasts_people(activity: Activity) -> Array:
@@ -141,6 +166,8 @@ def _outlasts_people(activity: Activity) -> Array:
 
 BEHAVIOUR: dict[str, Callable[[Activity], Array]] = {
     "robots_txt": _reads_robots_txt,
+    "feed_links": _follows_feeds,
+    "form_spam": _spams_forms,
     "login_flood": _floods_logins,
     "probe": _probes,
     "pace": _outpaces_people,

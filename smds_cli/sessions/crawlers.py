@@ -16,7 +16,7 @@ _MACHINE_WORDS = re.compile(
     r"|fetch|feed|\brss|scan|headless|phantomjs|preview|validat|checker|archiv|extract|lighthouse"
     r"|^(?:java|php|perl|ruby|python|node|dart|go-http|lwp|wordpress|drupal|prometheus|apache"
     r"|jakarta|guzzle|postman|insomnia|winhttp|microsoft (?:url|office|-webdav))|httpclient"
-    r"|^mozilla/[\d.]*(?: \(compatible;?\))?$"
+    r"|^mozilla/?[\d.]*(?: \(compatible;?\))?$"
 )
 _SYNTAX = re.compile(r"\[.*?\]|\\[A-Za-z]|(?<!\\)\(.*?\)|.[?*]")
 _WORD = re.compile(r"[A-Za-z]+")

@@ -8,25 +8,33 @@ from smds_cli.logs.layout import Spelling
 from smds_cli.logs.page_names import PageNamer, host_name
 from smds_cli.logs.requests import HOST_MARK
 
-FOR_CRAWLERS, BACKGROUND, DOOR, SECRET, EXCLUDED, OTHER_HOST = (1 << bit for bit in range(6))
+FOR_CRAWLERS, FEED, CALL, LOGIN, BACK_DOOR, FORM, EXCLUDED, OTHER_HOST = (1 << n for n in range(8))
+BACKGROUND = FOR_CRAWLERS | FEED | CALL
+"""What software asks for on its own."""
 
-_FOR_CRAWLERS = re.compile(r"/(?:robots\.txt|(?:app-)?ads\.txt|[\w-]*sitemap[\w-]*\.xml(?:\.gz)?)")
-# Things that software asks for on its own: feeds, health checks, and calls made by scripts.
-_BACKGROUND = re.compile(
-    r"/(?:feed|rss2?|atom|rdf)(?:\.php)?/?(?:\?|$)|\.(?:xml|rss|atom|rdf)(?:\?|$)"
-    r"|[?&](?:feed=|format=(?:feed|json|raw|opensearch))"
-    r"|/(?:healthz|livez|readyz|_health|health[-_]?check|heartbeat|server-status|nginx_status)\b"
+_LAST = r"(?:/index)?(?:\.\w+)?/?(?:\?|$)"  # the end of a path's last name
+_KINDS = {
+    FOR_CRAWLERS: r"^/(?:robots\.txt|(?:app-)?ads\.txt|[\w-]*sitemap[\w-]*\.xml(?:\.gz)?)$"
+    r"|/(?:wlwmanifest|rsd)\.xml",
+    FEED: r"/(?:feed|rss2?|atom|rdf)(?:\.php)?/?(?:\?|$)|\.(?:rss|atom|rdf)(?:\?|$)"
+    r"|(?:feed|rss|atom|index)\.xml|[?&](?:feed=|format=feed)",
+    CALL: r"\.(?:xml|axd|ashx)(?:\?|$)|[?&]format=(?:json|raw|opensearch)|/favicon"
+    r"|/(?:healthz|livez|readyz|_health|health[-_]?check|heartbeat|server-status|nginx_status)/?$"
     r"|^/(?:\.well-known|_next|_nuxt|cdn-cgi|socket\.io|api/v\d+)/|/(?:graphql|wp-json)(?:/|$)"
-    r"|/(?:[\w-]*[-_.])?(?:ajax|cron|xmlrpc|captcha|beacon)(?:\.\w+$|\.\w+\?|/|$)|/favicon"
-    r"|/(?:trackback|o?embed)/?$|\.(?:axd|ashx)\b|/load(?:-scripts|-styles)?\.php"
-    r"|/(?:wp-includes|wp-content/(?:plugins|themes))/"
-)
-_DOOR = re.compile(r"log-?[io]n\b|sign[-_]?in\b|admin(?:istrator)?\b|xmlrpc|/auth\b|/sessions?/?$")
-_SECRET = re.compile(r"/\.(?!well-known)\w|/cgi-bin/.*sh\b|\.(?:bak|sql|ini|env)$|config\b|setup\b")
+    r"|[/_.-](?:ajax|cron|xmlrpc|captcha|beacon)\.php|/(?:ajax|captcha)/|/(?:trackback|o?embed)/?$"
+    r"|/load(?:-scripts|-styles)?\.php|/(?:wp-includes|wp-content/(?:plugins|themes))/"
+    r"|/wp-admin\b|/wp-login\.php|^/administrator/",  # the back offices of the commonest CMSs
+    LOGIN: rf"[/_.-](?:log-?[io]n|sign[-_]?in|admin|administrator|xmlrpc|auth|session){_LAST}",
+    BACK_DOOR: rf"(?:^/+(?:admin|administrator)|myadmin|/wp-admin|/wp-login|/xmlrpc){_LAST}"
+    r"|/\.(?!well-known)\w|\.(?:bak|env)$|[/-](?:config|setup|install|phpinfo)\.php$",
+    FORM: r"[/_=-](?:comments?|register|sign[-_]?up|guestbook)\b",
+}
+_KIND_PATTERNS = [(kind, re.compile(pattern)) for kind, pattern in _KINDS.items()]
+# Most pages hold none of these, which is far quicker to find out.
 _ANY_KIND = re.compile(
-    r"xml|rss|atom|rdf|feed|format=|txt|health|z\b|heartb|status|/[._]|cgi|socket|api|graphql|wp-"
-    r"|ajax|cron|captcha|beacon|favicon|trackback|embed|\.a[xs]|/load|log|sign|admin|auth|session"
-    r"|\.[bsie]|config|setup"
+    r"\.(?:txt|xml|a[xst]|r[sd]|bak|env)|/[._]|feed|rss|atom|rdf|format=|favicon|health"
+    r"|[ey]z|heartb|status|cgi|socket|/api|graphql|wp-|ajax|cron|xmlrpc|captcha|beacon|trackback"
+    r"|embed|/load|log|sign|admin|auth|session|config|setup|install|phpinfo|comment|register|guestbook"
 )
 
 
@@ -63,12 +71,7 @@ class PageRules:
         host, _, page = stored.rpartition(HOST_MARK)
         kind, lowered = 0, page.lower()
         if _ANY_KIND.search(lowered):
-            kind = (
-                (FOR_CRAWLERS | BACKGROUND if _FOR_CRAWLERS.fullmatch(lowered) else 0)
-                | (BACKGROUND if _BACKGROUND.search(lowered) else 0)
-                | (DOOR if _DOOR.search(lowered) else 0)
-                | (SECRET if _SECRET.search(lowered) else 0)
-            )
+            kind = sum(kind for kind, pattern in _KIND_PATTERNS if pattern.search(lowered))
         if self._host is not None and host != self._host:
             kind |= OTHER_HOST
         if self._filters:
@@ -78,7 +81,7 @@ class PageRules:
                 any(map(globs.fullmatch, spellings))
                 for globs in (self._include, self._exclude, self._allow)
             )
-            kind &= ~(BACKGROUND | FOR_CRAWLERS) if allowed else kind
+            kind &= OTHER_HOST if allowed else kind
             kind |= EXCLUDED if excluded or (self._settings.include and not included) else 0
         return kind
 

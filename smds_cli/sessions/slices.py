@@ -21,7 +21,7 @@ from smds_cli.tasks import Queue
 
 Span = tuple[int, int]
 ROWS_PER_MB = 700
-UNJUDGED = 255
+UNJUDGED = 255  # no page is of every kind
 
 
 class Summary(msgspec.Struct):

@@ -1,6 +1,7 @@
 """Counting decides: picks from the pool the journeys that explain most, and the long, rare ones."""
 
 import heapq
+import operator
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from smds_cli.smds.candidates import LONG, Pool, step_count
 # it keeps this share of the fragment's sessions for each further step, and the second overall.
 KEPT_PER_STEP, KEPT_AT_LEAST = 0.6, 0.3
 FEWEST_RARE = 3
+FEWEST_SESSIONS = (4, 2)
+"""Two long sessions that happen to agree explain many views, so they wait for a free place."""
 
 
 class Coverage:
@@ -37,25 +40,30 @@ def choose(
     patterns = sorted(pool)
     bitmaps = counting.matches(sample, patterns)
     counts = counting.counts(bitmaps)
-    # A journey that one session took is shown only where no journey recurs.
-    usable = (counts >= min(2, max(1, counts.max(initial=0)))) & ~_fragments(patterns, pool, counts)
+    usable = ~_fragments(patterns, pool, counts)
     coverage = Coverage(bitmaps.shape[1])
-    heap = [(-int(counts[at]) * len(patterns[at]), at) for at in np.flatnonzero(usable).tolist()]
-    heapq.heapify(heap)
     main: list[int] = []
-    while heap and len(main) < top:
-        _, at = heapq.heappop(heap)
-        gain = coverage.gain(bitmaps[at], len(patterns[at]))
-        if heap and gain < -heap[0][0]:  # gains only fall, so the others' old ones are bounds
-            heapq.heappush(heap, (-gain, at))
-        elif gain:
-            main.append(at)
-            coverage.add(bitmaps[at], len(patterns[at]))
+    for fewest in (*FEWEST_SESSIONS, 1):
+        if fewest == 1 and main:  # what one session did is shown only where nothing recurs
+            break
+        eligible = np.flatnonzero(usable & (counts >= fewest)).tolist()
+        heap = [(-float(counts[at] * len(patterns[at])), at) for at in eligible]
+        heapq.heapify(heap)
+        while heap and len(main) < top:
+            _, at = heapq.heappop(heap)
+            gain = coverage.gain(bitmaps[at], len(patterns[at])) * _worth(patterns[at])
+            if heap and gain < -heap[0][0]:  # gains only fall, so the others' old ones are bounds
+                heapq.heappush(heap, (-gain, at))
+            elif gain:
+                main.append(at)
+                coverage.add(bitmaps[at], len(patterns[at]))
     usable[main] = False
     rare = [
         at
         for at in np.flatnonzero(usable & (counts >= FEWEST_RARE)).tolist()
-        if pool[patterns[at]].origin == "cluster" and step_count(patterns[at]) >= LONG
+        if pool[patterns[at]].origin == "cluster"
+        and step_count(patterns[at]) >= LONG
+        and _worth(patterns[at]) == 1
     ]
     rare.sort(
         key=lambda at: -_confidence(patterns[at], pool[patterns[at]].clustered, int(counts[at]))
@@ -73,6 +81,11 @@ def choose(
         if len(long) == top:
             break
     return [patterns[at] for at in main], [patterns[at] for at in long]
+
+
+def _worth(pattern: Pattern) -> float:
+    """`a > a` says only that a visitor came back from somewhere, so it needs a clear lead."""
+    return 0.7 if any(map(operator.eq, pattern, pattern[1:])) else 1.0
 
 
 def _confidence(pattern: Pattern, clustered: int, count: int) -> float:

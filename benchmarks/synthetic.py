@@ -17,18 +17,8 @@ from benchmarks.log_lines import Request, render
 
 START = 1_740_960_000  # Monday, 3 March 2025
 DAY = 86400
-TEAS = [
-    "sencha",
-    "assam",
-    "earl-grey",
-    "oolong",
-    "rooibos",
-    "chamomile",
-    "darjeeling",
-    "matcha",
-    "jasmine",
-]
-TOPICS = ["water", "storage", "history", "harvest", "teaware", "tasting", "caffeine", "iced-tea"]
+TEAS = "sencha assam earl-grey oolong rooibos chamomile darjeeling matcha jasmine".split()
+TOPICS = "water storage history harvest teaware tasting caffeine iced-tea".split()
 PLANTED = {
     "buyer": ["/", "/shop", "/shop/sencha", "/cart", "/checkout", "/checkout/payment", "/thanks"],
     "learner": ["/guides", "/guides/brewing", "/guides/temperature", "/shop/teapots"],

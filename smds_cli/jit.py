@@ -20,9 +20,14 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 compile_log = logging.getLogger("smds_cli.compile")
 
 
+# Without numba's runtime there is no reference counting, which can cost more than a loop's own
+# work, and nothing to set up at start. In return, compiled code cannot allocate.
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
 def kernel(function: Function) -> Function:
-    """Compile on first call, without the GIL. A kernel may call only kernels of its own folder."""
-    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    """Compiled on first call, and run without the GIL. It may call only helpers of its folder."""
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     folder = _cache_folder(Path(function.__code__.co_filename).parent)
     if folder and not numba.config.DISABLE_JIT:
         usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
@@ -34,21 +39,16 @@ def kernel(function: Function) -> Function:
 
 
 def helper(function: Function) -> Function:
-    """Compile a function that only kernels call. It may not allocate or return arrays.
-
-    That frees it from reference counting, which costs more than a small function's own work.
-    """
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return cast(Function, numba.njit(error_model="numpy", **options)(function))
+    """Compiled into the kernels that call it."""
+    return cast(
+        Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+    )
 
 
 class _ForgivingCache(caching.FunctionCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, context: Any) -> Any:
-        from numba.core.runtime import rtsys
-
         try:
             # The parent would first load all of the compiler's tables: 0.1 s that is never used.
-            rtsys.initialize(context)
             found = self._load_overload(signature, context)
         except Exception:  # A damaged cache file can fail to unpickle in any way.
             found = None

@@ -25,7 +25,7 @@ def line(text: str = "", style: str = "") -> None:
 
 
 def table(title: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """A column's name starts with `>` if it holds numbers. The last column takes what room is left."""
+    """A column's name starts with `>` if it holds numbers. The last one takes the room left."""
     grid = Table(box=None, pad_edge=False, header_style="dim", padding=(0, 1))
     for name in columns:
         numeric = name.startswith(">")

@@ -61,8 +61,8 @@ class Reading(Section, frozen=True):
     asset_extensions: Annotated[
         Texts, about("Endings of the files that a browser fetches by itself.")
     ] = _words(
-        "css js mjs map json wasm manifest webmanifest png apng jpg jpeg jpe jxl gif webp avif svg ico bmp "
-        "xbm cur woff woff2 ttf otf eot swf mp4 webm m3u8 m4s mpd vtt"
+        "css js mjs map json wasm manifest webmanifest png apng jpg jpeg jpe jxl gif webp avif svg "
+        "ico bmp xbm cur woff woff2 ttf otf eot swf mp4 webm m3u8 m4s mpd vtt"
     )
 
 

@@ -17,7 +17,7 @@ FATE_NAMES = (
     *("malformed", "blank", "header", "oversized", "continued"),
 )
 
-LF, CR, SPACE, TAB, HASH = b"\n\r \t#"
+LF, CR, SPACE, TAB, HASH, BRACE = b"\n\r \t#{"
 BOM = 0xBFBBEF
 END_OF_FILE_MARK = 0x1A
 
@@ -29,6 +29,7 @@ class Lines:
     ends: Array
     hashes: Array
     fates: Array  # MALFORMED until some layout reads the line
+    has_json: bool
 
     @classmethod
     def of(cls, data: Array) -> "Lines":
@@ -38,9 +39,11 @@ class Lines:
         while True:
             starts, ends = np.empty(room, np.int64), np.empty(room, np.int64)
             hashes, fates = np.empty(room, np.uint64), np.empty(room, np.uint8)
-            count = _split(data, size, starts, ends, hashes, fates)
+            count, has_json = _split(data, size, starts, ends, hashes, fates)
             if count <= room:
-                return cls(data, starts[:count], ends[:count], hashes[:count], fates[:count])
+                return cls(
+                    data, starts[:count], ends[:count], hashes[:count], fates[:count], has_json
+                )
             room = count
 
     def __len__(self) -> int:
@@ -68,8 +71,10 @@ class Lines:
 
 
 @kernel
-def _split(data: Array, size: int, starts: Array, ends: Array, hashes: Array, fates: Array) -> int:
-    count = start = 0
+def _split(
+    data: Array, size: int, starts: Array, ends: Array, hashes: Array, fates: Array
+) -> tuple[int, bool]:
+    count, start, has_json = 0, 0, False
     while start < size:
         stop = find(data, start, size, LF, 0)
         # Truncating a file under its writer leaves NULs; a good line follows the last one.
@@ -91,8 +96,9 @@ def _split(data: Array, size: int, starts: Array, ends: Array, hashes: Array, fa
                     fate = BLANK
                 elif byte_at(data, start) == HASH:
                     fate = HEADER
+            has_json |= byte_at(data, start) == BRACE
             starts[count], ends[count], fates[count] = start, end, fate
             hashes[count] = hash_of(data, start, end, np.uint64(0))
         count += 1
         start = stop + 1
-    return count
+    return count, has_json

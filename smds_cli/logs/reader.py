@@ -169,7 +169,9 @@ class _Pass:
             layouts = [layout for _, layout in self.formats.text]
             self._json(lines, numbers, bare=True)
             for index in sorted(range(len(layouts)), key=lambda index: not hinted[index]):
-                self._scan(lines, lines.unread(), numbers, layouts[index])
+                if not len(unread := lines.unread()):
+                    break
+                self._scan(lines, unread, numbers, layouts[index])
             self._json(lines, numbers, bare=False)
         self.result.bad_lines = [
             BadLine(int(numbers[line]), lines.text(line)[:4096], self.stops.get(line, 0))
@@ -207,13 +209,17 @@ class _Pass:
         unread = lines.unread()
         in_force = np.array([headers.index(text) for text in starts.values()])
         in_force = in_force[np.searchsorted(list(starts), unread, side="right") - 1]
-        for index, text in enumerate(headers):
-            if layout := self.formats.w3c(text):
+        for index, field_list in enumerate(headers):
+            if layout := self.formats.w3c(field_list):
                 self._scan(lines, unread[in_force == index], numbers, layout)
 
     def _json(self, lines: Lines, numbers: Array, bare: bool) -> None:
-        """Reads lines that are JSON from their start or, if not `bare`, after a wrapper's header."""
-        if not self.formats.json or not len(chosen := lines.unread()):
+        """Reads lines that are JSON from their start or, if not `bare`, after a wrapper."""
+        if (
+            not self.formats.json
+            or (bare and not lines.has_json)
+            or not len(chosen := lines.unread())
+        ):
             return
         opens = lines.data[lines.starts[chosen]] == ord("{")
         chosen = chosen[

@@ -5,7 +5,6 @@ import struct
 from collections import Counter
 from collections.abc import Callable
 from datetime import UTC, datetime, tzinfo
-from typing import Any
 from urllib.parse import unquote_to_bytes
 
 import numpy as np
@@ -14,6 +13,8 @@ from smds_cli.config.settings import Reading
 from smds_cli.logs import scanner
 from smds_cli.logs.clients import Networks, Prefix, client_of, read_prefix
 from smds_cli.logs.layout import Spelling
+from smds_cli.logs.machine import PADDING, padded
+from smds_cli.logs.memo import Memo
 from smds_cli.logs.page_names import PageNamer, host_name, masked, printable, unescaped
 from smds_cli.logs.requests import (
     AGENT_NOT_LOGGED,
@@ -28,27 +29,11 @@ from smds_cli.logs.scanner import ABSENT_VALUE, SEPARATOR, Scan
 from smds_cli.model import Array, distinct
 
 MAX_AGENT = 400
-MAX_CACHED_BYTES = 1024
 DIRECT, PRIVATE, CLOUDFLARE, IGNORED = range(4)
 _WHO = np.dtype([("hash", "<u8"), ("host", "<u4"), ("with_agent", "u1"), ("kind", "u1")])
 _AGENT = np.dtype([("hash", "<u8"), ("id", "<u4")])
 _pack_who, _pack_agent = struct.Struct("<8sIBB").pack, struct.Struct("<8sI").pack
 _QUARTER_HOUR = 900
-
-
-class Memo(dict[Any, Any]):
-    """Remembers a function's values, and starts afresh when it has too many."""
-
-    def __init__(self, function: Callable[[Any], Any], most: int) -> None:
-        self._function, self._most = function, most
-
-    def __missing__(self, key: Any) -> Any:
-        if len(self) >= self._most:
-            self.clear()
-        value = self._function(key)
-        if len(key) <= MAX_CACHED_BYTES:
-            self[key] = value
-        return value
 
 
 class ProxyWatch:
@@ -122,9 +107,9 @@ class Resolver:
         parts, lines = [], []
         for scan in scans:
             requests, kept = self._resolve(scan)
-            dropped["ignored_client"] += len(requests.seconds) - len(scan.rows[scanner.LINE][kept])
             parts.append(requests.take(kept))
             lines.append(scan.rows[scanner.LINE][kept])
+            dropped["ignored_client"] += len(requests.seconds) - len(lines[-1])
         if len(parts) <= 1:
             return joined(parts)
         return joined(parts).take(np.argsort(np.concatenate(lines), kind="stable"))
@@ -140,13 +125,13 @@ class Resolver:
         spelling, rows = scan.layout.spelling, scan.rows
         if spelling not in self._memos:
             self._memos[spelling] = (
-                Memo(lambda raw: self._who(raw, spelling), self._cache_size),
-                Memo(lambda raw: self._agent(raw, spelling), self._cache_size // 4),
-                Memo(lambda raw: self._page(raw, spelling), self._cache_size),
+                Memo(lambda raw: self._who(raw, spelling), _WHO, self._cache_size),
+                Memo(lambda raw: self._agent(raw, spelling), _AGENT, self._cache_size // 2),
+                Memo(lambda raw: self._page(raw, spelling), "<u4", self._cache_size),
             )
-        who_of, agent_of, page_of = (memo.__getitem__ for memo in self._memos[spelling])
-        who = np.frombuffer(b"".join(map(who_of, _values(scan, scanner.WHO))), _WHO)
-        agents = np.frombuffer(b"".join(map(agent_of, _values(scan, scanner.AGENTS))), _AGENT)
+        who_memo, agent_memo, page_memo = self._memos[spelling]
+        who = who_memo.of(scan.values[scanner.WHO], scan.counts[scanner.WHO])
+        agents = agent_memo.of(scan.values[scanner.AGENTS], scan.counts[scanner.AGENTS])
         clients, agent_rows = (
             rows[scanner.WHO].astype(np.intp),
             rows[scanner.AGENTS].astype(np.intp),
@@ -163,7 +148,7 @@ class Resolver:
             seconds.astype(np.uint32),
             rows[scanner.MILLISECONDS].astype(np.uint16) * np.uint16(spelling.events),
             who["hash"].take(clients) ^ agent_hashes,
-            self._pages(scan, who["host"], clients, page_of),
+            self._pages(scan, who["host"], clients, page_memo),
             agents["id"].take(agent_rows),
             np.where(methods == GET, np.uint8(EVENT), methods) if spelling.events else methods,
             rows[scanner.STATUSES].astype(np.uint16),
@@ -171,22 +156,22 @@ class Resolver:
         ignored = who["kind"] == IGNORED
         return requests, ~ignored[clients] if ignored.any() else slice(None)
 
-    def _pages(
-        self, scan: Scan, client_hosts: Array, clients: Array, page_of: Callable[[bytes], int]
-    ) -> Array:
-        targets, rows = _values(scan, scanner.TARGETS), scan.rows[scanner.TARGETS].astype(np.intp)
+    def _pages(self, scan: Scan, client_hosts: Array, clients: Array, memo: Memo) -> Array:
+        """A page is a host and a target, so where there are hosts each target gets its host's id."""
+        values, count = scan.values[scanner.TARGETS], scan.counts[scanner.TARGETS]
+        rows = scan.rows[scanner.TARGETS].astype(np.intp)
         named = np.array([self._host_id(_present(raw)) for raw in _values(scan, scanner.HOSTS)])
         if named.any() or client_hosts.any():
             hosts = np.maximum(named[scan.rows[scanner.HOSTS]], client_hosts[clients])
             if hosts.min() == hosts.max():
-                pairs = [(int(hosts[0]), target) for target in targets]
+                text = values[:-PADDING].tobytes().replace(b"\n", b"\0%d\n" % hosts[0])
             else:
-                keys, rows = np.unique(hosts * len(targets) + rows, return_inverse=True)
-                pairs = [
-                    (key // len(targets), targets[key % len(targets)]) for key in keys.tolist()
-                ]
-            targets = [b"%d\n%b" % pair for pair in pairs]
-        return np.fromiter(map(page_of, targets), np.uint32, len(targets)).take(rows)
+                targets = _values(scan, scanner.TARGETS)
+                keys, rows = np.unique(hosts * count + rows, return_inverse=True)
+                pairs = ((targets[key % count], key // count) for key in keys.tolist())
+                text, count = b"".join(b"%b\0%d\n" % pair for pair in pairs), len(keys)
+            values = padded(text)
+        return memo.of(values, count).take(rows)
 
     def _from_local(self, seconds: Array) -> Array:
         self.used_zone = True
@@ -211,7 +196,7 @@ class Resolver:
         return self._host_ids[name]
 
     def _who(self, raw: bytes, spelling: Spelling) -> bytes:
-        chain, forwarded, key = raw.replace(ABSENT_VALUE, b"").decode("latin-1").split("\x1f")
+        chain, forwarded, key = raw.replace(ABSENT_VALUE, b"").decode("latin-1").split("\x1f", 2)
         prefix = read_prefix(chain) if spelling.loose_prefix else Prefix(chain)
         key = prefix.user if spelling.loose_prefix and self._by_user else key
         forwarded = prefix.forwarded or forwarded
@@ -233,11 +218,11 @@ class Resolver:
         stored = masked(agent) if "@" in agent else agent
         return _pack_agent(self._hash(agent), self._agent_id(stored))
 
-    def _page(self, raw: bytes, spelling: Spelling) -> int:
-        number, _, raw = raw.rpartition(b"\n")
+    def _page(self, raw: bytes, spelling: Spelling) -> bytes:
+        raw, _, number = raw.partition(b"\0")
         host, page = self._name(raw, spelling)
         host = self._hosts[int(number or 0)] or host
-        return self._page_id(host + HOST_MARK + page if host else page)
+        return self._page_id(host + HOST_MARK + page if host else page).to_bytes(4, "little")
 
     def _name(self, raw: bytes, spelling: Spelling) -> tuple[str, str]:
         query, _, target = raw.partition(SEPARATOR)
@@ -245,7 +230,7 @@ class Resolver:
 
 
 def _values(scan: Scan, group: int) -> list[bytes]:
-    return scan.values[group].split(b"\n")[:-1]
+    return scan.values[group][:-PADDING].tobytes().split(b"\n")[:-1]
 
 
 def _present(raw: bytes) -> bytes:

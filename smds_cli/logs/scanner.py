@@ -2,6 +2,7 @@
 
 import secrets
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -26,7 +27,7 @@ from smds_cli.logs.fields import (
 )
 from smds_cli.logs.layout import Layout
 from smds_cli.logs.lines import ASSET, MALFORMED, NOT_A_REQUEST, REQUEST, Lines
-from smds_cli.logs.machine import byte_at, find, hash_of, same, short_word
+from smds_cli.logs.machine import PADDING, byte_at, copy, find, hash_of, same, short_word
 from smds_cli.logs.requests import GET, OTHER_METHOD, POST
 from smds_cli.logs.stamps import MILLIS, OFFSET, PARTS, UNSET, clear_stamp, read_number, to_seconds
 from smds_cli.model import Array
@@ -37,7 +38,7 @@ GROUPS, COLUMNS = 4, 10
 SEPARATOR = b"\x1f"
 """Joins the slots of a group: client, forwarded and key; or query and target."""
 
-_FIRST_SLOT, _LAST_SLOT = (CLIENT, AGENT, HOST, QUERY), (KEY, AGENT, HOST, TARGET)
+_GROUP_SLOTS = (3, 1, 1, 2)
 _GET, _POST, _PRI, _HTTP = (
     int.from_bytes(word, "little") for word in (b"get", b"post", b"pri", b" HTTP/")
 )
@@ -55,7 +56,8 @@ class Scan:
 
     layout: Layout
     rows: Array  # COLUMNS by requests
-    values: list[bytes]  # per group, each distinct value and a newline
+    values: list[Array]  # per group and padded: each distinct value, then a newline
+    counts: list[int]
     first_line: int  # the first line with a time, assets included, or -1
     first_second: int
     stops: Array  # for the first lines tried, where reading stopped
@@ -78,7 +80,7 @@ def scan(lines: Lines, chosen: Array, layout: Layout, assets: Array) -> Scan:
     """Reads the chosen lines and records their fates."""
     count = len(chosen)
     rows = np.empty((COLUMNS, count), np.uint32)
-    table = np.zeros((GROUPS, 1 << (2 * count).bit_length()), np.int32)
+    table = np.zeros((GROUPS, 1 << (count + count // 4).bit_length()), np.int32)
     keys = np.empty((GROUPS, count, 7), np.int32)
     sizes, first = np.zeros(GROUPS, np.int64), np.full(2, -1, np.int64)
     stops = np.zeros(min(count, 256), np.int64)
@@ -86,14 +88,17 @@ def scan(lines: Lines, chosen: Array, layout: Layout, assets: Array) -> Scan:
         *(lines.data, lines.starts, lines.ends, lines.fates, chosen),
         *(layout.steps, layout.text, assets, np.uint64(secrets.randbits(64))),
         *(rows, table, keys, sizes, first, stops),
-        *(np.empty(2 * SLOTS, np.int64), np.empty(PARTS, np.int64)),
+        *(np.empty(2 * SLOTS, np.int64), np.zeros(PARTS, np.int64)),
     )
     values = []
-    for group in range(GROUPS):
+    for group, slots in enumerate(_GROUP_SLOTS):
         spans = keys[group, : sizes[group]]
-        slots = _LAST_SLOT[group] - _FIRST_SLOT[group] + 1
-        values.append(_joined(lines.data, spans, slots).tobytes())
-    return Scan(layout, rows[:, :found], values, int(first[0]), int(first[1]), stops)
+        room = int((spans[:, 1 : 2 * slots : 2] - spans[:, : 2 * slots : 2] + 2).sum())
+        out = np.empty(room + PADDING, np.uint8)
+        values.append(out[: _join(lines.data, spans, slots, out) + PADDING])
+    return Scan(
+        layout, rows[:, :found], values, sizes.tolist(), int(first[0]), int(first[1]), stops
+    )
 
 
 @helper
@@ -132,9 +137,16 @@ def _split_request(data: Array, spans: Array) -> bool:
 
 @helper
 def _intern(
-    data: Array, spans: Array, group: int, seed: int, table: Array, keys: Array, sizes: Array
+    data: Array,
+    spans: Array,
+    group: int,
+    first: int,
+    slots: int,
+    seed: Any,
+    table: Array,
+    keys: Array,
+    sizes: Array,
 ) -> int:
-    first, slots = _FIRST_SLOT[group], _LAST_SLOT[group] - _FIRST_SLOT[group] + 1
     digest = np.uint64(seed)
     for slot in range(first, first + slots):
         if spans[2 * slot] != ABSENT:
@@ -151,7 +163,7 @@ def _intern(
                 equal = equal and start == other
             else:
                 equal = equal and end - start == other_end - other
-                equal = equal and same(data, start, data, np.int64(other), end - start)
+                equal = equal and same(data, start, data, other, end - start)
         if equal:
             return int(known)
         place = (place + 1) & mask
@@ -184,7 +196,7 @@ def _scan(
     steps: Array,
     text: Array,
     assets: Array,
-    seed: int,
+    seed: Any,
     rows: Array,
     table: Array,
     keys: Array,
@@ -221,8 +233,10 @@ def _scan(
             fates[line] = ASSET
         else:
             fates[line] = REQUEST
-            for group in range(GROUPS):
-                rows[group, found] = _intern(data, spans, group, seed, table, keys, sizes)
+            rows[WHO, found] = _intern(data, spans, WHO, CLIENT, 3, seed, table, keys, sizes)
+            rows[AGENTS, found] = _intern(data, spans, AGENTS, AGENT, 1, seed, table, keys, sizes)
+            rows[HOSTS, found] = _intern(data, spans, HOSTS, HOST, 1, seed, table, keys, sizes)
+            rows[TARGETS, found] = _intern(data, spans, TARGETS, QUERY, 2, seed, table, keys, sizes)
             status = 200
             if spans[2 * STATUS] != ABSENT:
                 status = read_number(data, spans[2 * STATUS], spans[2 * STATUS + 1], 3)[0]
@@ -234,22 +248,16 @@ def _scan(
 
 
 @kernel
-def _joined(data: Array, keys: Array, slots: int) -> Array:
+def _join(data: Array, keys: Array, slots: int, out: Array) -> int:
     size = 0
     for key in range(len(keys)):
         for slot in range(slots):
-            size += keys[key, 2 * slot + 1] - keys[key, 2 * slot] + 2
-    out, size = np.empty(size, np.uint8), 0
-    for key in range(len(keys)):
-        for slot in range(slots):
-            start, end = keys[key, 2 * slot], keys[key, 2 * slot + 1]
-            for at in range(start, end):
-                letter = byte_at(data, at)
-                out[np.uint64(size + at - start)] = _SPACE if letter == _JOIN else letter
-            size += end - start
+            start, end = np.int64(keys[key, 2 * slot]), np.int64(keys[key, 2 * slot + 1])
             if start == ABSENT:
                 out[size] = _ABSENT_MARK
                 size += 1
+            else:
+                size = copy(data, start, end, out, size)
             out[size] = _LF if slot == slots - 1 else _JOIN
             size += 1
-    return out[:size]
+    return size

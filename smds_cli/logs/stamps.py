@@ -4,11 +4,14 @@ import re
 
 from smds_cli.errors import ConfigError
 from smds_cli.jit import helper
-from smds_cli.logs.machine import byte_at, short_word
+from smds_cli.logs.machine import byte_at, same, short_word
 from smds_cli.model import Array
 
 YEAR, MONTH, DAY, HOUR, MINUTE, SECOND, MILLIS, OFFSET, EPOCH, NOON = range(10)
-PARTS = 10
+# Neighbouring lines mostly share their stamp up to the hour, so the last one's is kept.
+LAST_START, LAST_SIZE, LAST_AT, LAST_STOP, LAST_PARTS = range(10, 15)
+LAST_DATE, LAST_DAYS = 18, 19
+PARTS = 20
 UNSET = -(1 << 40)
 
 # A pattern is strftime without the percent signs. Beyond that, `~` takes one separator,
@@ -125,7 +128,17 @@ def read_stamp(
     data: Array, position: int, end: int, text: Array, at: int, stop: int, parts: Array
 ) -> int:
     """Fills `parts` by the pattern `text[at:stop]`. Returns the position after, or -1."""
-    if at == stop:
+    origin = position if at == stop else -1
+    size = parts[LAST_SIZE]
+    if (
+        origin >= 0
+        and 0 < size < end - origin
+        and same(data, origin, data, parts[LAST_START], size)
+    ):
+        for part in range(MINUTE):
+            parts[part] = parts[LAST_PARTS + part]
+        origin, position, at, stop = -1, position + size, parts[LAST_AT], parts[LAST_STOP]
+    elif at == stop:
         leading = read_number(data, position, end, 5)[1] - position
         at = 0 if leading == 4 else ISO_END if leading < 4 else CLF_END
         stop = ISO_END if leading == 4 else CLF_END if leading < 4 else SECONDS_END
@@ -133,6 +146,11 @@ def read_stamp(
         letter, here = byte_at(text, at), byte_at(data, position) if position < end else -1
         at += 1
         if letter in (_D, _H, _MINUTE, _S, _M, _H12, _Y, _YY):
+            if letter == _MINUTE and origin >= 0:
+                parts[LAST_START], parts[LAST_SIZE] = origin, position - origin
+                parts[LAST_AT], parts[LAST_STOP] = at - 1, stop
+                for part in range(MINUTE):
+                    parts[LAST_PARTS + part] = parts[part]
             start = position + (here == _SPACE)
             value, position = read_number(data, start, end, 4 if letter == _Y else 2)
             if position == start:
@@ -189,6 +207,18 @@ def clear_stamp(parts: Array) -> None:
 
 
 @helper
+def _days(year: int, month: int, day: int) -> int:
+    leap = year % 4 == 0 and year != 2100
+    last_day = 28 + leap if month == 2 else 30 + (month + month // 8) % 2
+    if not (1 <= month <= 12 and 1 <= day <= last_day):
+        return UNSET
+    # Counting years from March puts the leap day last.
+    year, month = (year, month - 3) if month > 2 else (year - 1, month + 9)
+    days = 365 * year + year // 4 - year // 100 + year // 400 + (153 * month + 2) // 5 + day
+    return days - 719469
+
+
+@helper
 def to_seconds(parts: Array) -> int:
     """Seconds since 1970, or -1 for a time that does not exist or lies outside 1970-2105."""
     year, month, day, hour = parts[YEAR], parts[MONTH], parts[DAY], parts[HOUR]
@@ -196,17 +226,13 @@ def to_seconds(parts: Array) -> int:
         parts[OFFSET] = 0
         seconds = parts[EPOCH]
     else:
-        leap = year % 4 == 0 and year != 2100
-        last_day = 28 + leap if month == 2 else 30 + (month + month // 8) % 2
-        if not (1 <= month <= 12 and 1 <= day <= last_day and 0 <= hour < 24):
-            return -1
-        if parts[MINUTE] > 59 or parts[SECOND] > 60:
+        date = year * 10000 + month * 100 + day
+        if date != parts[LAST_DATE]:
+            parts[LAST_DATE], parts[LAST_DAYS] = date, _days(year, month, day)
+        if not date or not 0 <= hour < 24 or parts[MINUTE] > 59 or parts[SECOND] > 60:
             return -1
         if parts[NOON] != UNSET:
             hour = hour % 12 + parts[NOON]
-        # Counting years from March puts the leap day last.
-        year, month = (year, month - 3) if month > 2 else (year - 1, month + 9)
-        days = 365 * year + year // 4 - year // 100 + year // 400 + (153 * month + 2) // 5 + day
-        seconds = (days - 719469) * 86400 + hour * 3600 + parts[MINUTE] * 60 + parts[SECOND]
+        seconds = parts[LAST_DAYS] * 86400 + hour * 3600 + parts[MINUTE] * 60 + parts[SECOND]
         seconds -= 0 if parts[OFFSET] == UNSET else parts[OFFSET]
     return int(seconds) if 0 <= seconds < 4_291_000_000 else -1

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -35,6 +36,10 @@ def ingest(context: Context, names: list[str], explain: bool) -> Ingested:
     ledger, before = ingested.ledger, ingested.ledger.fates().total()
     intake: Intake | None = None
     total, done = _total_size(names), 0
+
+    def progress(before_file: int, within_file: int) -> None:
+        context.progress("Reading", before_file + within_file, total)
+
     for name in names:
         with opened(name) as source:
             size = source.size or 0
@@ -44,14 +49,8 @@ def ingest(context: Context, names: list[str], explain: bool) -> Ingested:
                 ledger.saw(source, file)
             elif not ledger.is_unchanged(source, file):
                 if intake is None:
-                    from smds_cli.pipeline.intake import Intake
-
-                    intake = Intake(context, ingested, explain)
-                intake.read(
-                    source,
-                    file,
-                    lambda at, done=done: context.progress("Reading", done + at, total),
-                )
+                    intake = _new_intake(context, ingested, explain)
+                intake.read(source, file, partial(progress, done))
             done += size
     if intake:
         intake.finish()
@@ -65,6 +64,12 @@ def ingest(context: Context, names: list[str], explain: bool) -> Ingested:
         store.set_meta("reading", context.settings.reading)
     ingested.new_lines = ledger.fates().total() - before
     return ingested
+
+
+def _new_intake(context: Context, ingested: Ingested, explain: bool) -> "Intake":
+    from smds_cli.pipeline.intake import Intake
+
+    return Intake(context, ingested, explain)
 
 
 def _total_size(names: list[str]) -> int | None:

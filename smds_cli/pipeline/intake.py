@@ -162,7 +162,7 @@ class Intake:
     def _identify(
         self, source: Source, chunker: Chunker, first: Chunk, key: bytes
     ) -> tuple[SourceRecord, Chunk | None, bool]:
-        """The source to add to, the first new chunk, and whether the file holds all of the source."""
+        """The source to add to, the first new chunk, and whether the file holds all of it."""
         if not self._ledger.with_key(key):
             return self._ledger.add(key, source.path), first, True
         self._queue.finish()

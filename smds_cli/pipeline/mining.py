@@ -22,7 +22,8 @@ def cluster_batches(run: Run) -> tuple[list[MinedBatch], Alignments]:
     sessions, settings, store = run.sessions, run.settings, run.store
     count = sessions.batch_count(settings.batch_size)
     mined: dict[int, MinedBatch] = {}
-    page_numbers, keys, task = [], [], {}
+    keys: list[bytes] = []
+    page_numbers, task = [], {}
 
     def keep(numbers: list[int], results: list[MinedBatch]) -> None:
         for number, result in zip(numbers, results, strict=True):

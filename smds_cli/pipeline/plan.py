@@ -41,7 +41,7 @@ def record_of(files: dict[str, FileRecord], settings: Settings) -> bytes:
 
 
 def last_run(folder: Path) -> tuple[list[str], Layer]:
-    """The logs and cleaning settings of the last run into this folder, if those logs still stand."""
+    """The logs and cleaning settings of the last run into this folder, if they still stand."""
     try:
         last = msgspec.json.decode((folder / LAST_RUN).read_bytes(), type=LastRun)
     except (OSError, msgspec.DecodeError):

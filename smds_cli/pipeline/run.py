@@ -115,7 +115,7 @@ class Run:
     @cached_property
     def header(self) -> dict[str, Any]:
         """The fields of `Result`."""
-        (sessions, reasons), dropped, bots = self._cut, Counter[str](), {}
+        (sessions, reasons), dropped, bots = self._cut, Counter[str](), dict[str, int]()
         for reason, count in sorted(reasons.items()):
             kind, _, rule = reason.partition(".")
             dropped[kind] += count
@@ -205,7 +205,7 @@ def open_run(
 
 
 def given_layers(config: PathName | None, options: Mapping[str, Any]) -> list[Layer]:
-    """`default_output` ranks below the config: the command line writes files unasked, Python not."""
+    """`default_output` ranks below the config: only the command line writes files unasked."""
     options = dict(options)
     fallback = layer_of({"output": options.pop("default_output", None)})
     return [fallback, read_config(Path(config)) if config else {}, layer_of(options)]

@@ -1,6 +1,7 @@
 """Exact counting: which sessions hold which patterns, for many patterns in one pass."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -18,7 +19,7 @@ _DE_BRUIJN = np.uint64(0x03F79D71B4CB0A89)
 def matches(
     sessions: Sequences, patterns: Sequence[Pattern], *, gaps: bool = True, each_step: bool = False
 ) -> Array:
-    """One bitmap over the sessions for each pattern or, with `each_step`, for each of its prefixes."""
+    """A bitmap over the sessions for each pattern or, with `each_step`, for each prefix of each."""
     flat = Sequences.of(patterns)
     words, shifts, word, used = [], [], 0, 0
     for length in flat.lengths.tolist():
@@ -39,7 +40,7 @@ def matches(
         _match_group(
             sessions, flat.tokens[start:stop] >> 1, places[start:stop], kinds[:, start:stop], gaps
         )
-        for start, stop in zip(cuts[:-1], cuts[1:], strict=True)
+        for start, stop in pairwise(cuts)
         if start < stop
     ]
     return np.concatenate([np.empty((0, -(-len(sessions) // 64)), np.uint64), *groups])
@@ -75,8 +76,20 @@ def _match_group(
     outputs = np.zeros((width, 64), np.int64)
     outputs[words[wanted], (bits[wanted] * _DE_BRUIJN) >> np.uint64(58)] = np.arange(len(wanted))
     found = np.zeros((-(-len(sessions) // 64), len(wanted)), np.uint64)
-    arrays = (np.require(sessions.tokens, np.int32, "CW"), np.require(sessions.offsets, None, "CW"))
-    _match(*arrays, rows, masks, marks, outputs, gaps, *np.zeros((3, width), np.uint64), found)
+    reached, latest, step = np.zeros((3, width), np.uint64)
+    _match(
+        sessions.tokens,
+        sessions.offsets,
+        rows,
+        masks,
+        marks,
+        outputs,
+        gaps,
+        reached,
+        latest,
+        step,
+        found,
+    )
     return found.T
 
 

@@ -14,7 +14,7 @@ def grouped(keys: Array) -> Array:
     order = np.empty(count, np.int64)
     table = np.zeros(1 << max(1, (count + count // 2).bit_length()), np.int32)
     scratch = np.empty(count, np.int32), np.empty(count, np.uint64), np.zeros(count + 1, np.int32)
-    _group(np.require(keys, np.uint64, "CAW"), order, table, *scratch)
+    _group(np.require(keys, np.uint64, ["C", "A", "W"]), order, table, *scratch)
     return order
 
 

@@ -112,8 +112,8 @@ class Cleaner:
         for first, stop in zip(
             [0, *(s for _, s in done)], [*(f for f, _ in done), 2**32], strict=True
         ):
-            touching = index.touching(first, stop) if first < stop else []
-            if not len(touching):
+            touching = index.touching(first, stop)
+            if first >= stop or not len(touching):
                 continue
             first = max(first, int(index.firsts[touching].min()))
             stop = min(stop, int(index.lasts[touching].max()) + 1)

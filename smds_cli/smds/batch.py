@@ -16,7 +16,7 @@ CLUSTER, COLUMN, USERS, PAGE, WEIGHT = range(5)
 
 
 class MinedBatch(msgspec.Struct, array_like=True):
-    """A batch's figures, and the alignments of its clusters of two or more, in its own numbering."""
+    """A batch's figures and its clusters' alignments, with pages in its own numbering."""
 
     sessions: int
     clustered: int
@@ -56,7 +56,10 @@ def mine_batch(batch: Sequences, settings: Smds) -> MinedBatch:
 
 def cluster(batch: Sequences, settings: Smds) -> Clustering:
     """Pages must be numbered from 0 without large gaps."""
-    tokens, offsets = np.require(batch.tokens, np.int32, "CW"), np.require(batch.offsets, None, "W")
+    tokens, offsets = (
+        np.require(batch.tokens, np.int32, ["W"]),
+        np.require(batch.offsets, None, ["W"]),
+    )
     longest, page_count = int(batch.lengths.max()), int(tokens.max()) // 2 + 1
     words, widest = (longest + 63) // 64, 6 * longest + 64
     shares = (settings.min_similarity, settings.length_tolerance, min(settings.k, 1))

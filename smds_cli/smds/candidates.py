@@ -62,9 +62,8 @@ def propose(
 
     consensus = _consensus(alignments, k, bool((sample.tokens & 1).any()), clusters)
     ranked = sorted(consensus, key=lambda pattern: (-consensus[pattern].clustered, pattern))
-    short, long = [], []
-    for pattern in ranked:
-        (short if len(pattern) < LONG else long).append(pattern)
+    short = [pattern for pattern in ranked if len(pattern) < LONG]
+    long = [pattern for pattern in ranked if len(pattern) >= LONG]
     pool = {pattern: consensus[pattern] for pattern in _first(short, fits, MOST_SHORT)}
     pool |= {pattern: consensus[pattern] for pattern in _first(long, fits, MOST_LONG)}
     parts: Counter[Pattern] = Counter()
@@ -112,7 +111,7 @@ def _consensus(alignments: Alignments, k: float, itemsets: bool, clusters: Array
 
 
 def _parts(pattern: Pattern, limits: Journeys) -> set[Pattern]:
-    """Runs of neighbouring steps: the shortest allowed ones, and the longest of an endless whole."""
+    """Runs of neighbouring steps: the shortest allowed ones, and the longest allowed."""
     starts = [at for at, token in enumerate(pattern[:256]) if not token & 1] + [len(pattern)]
     lengths = [*range(limits.min_length, limits.min_length + PART_LENGTHS), limits.max_length]
     return {
@@ -124,7 +123,7 @@ def _parts(pattern: Pattern, limits: Journeys) -> set[Pattern]:
 
 
 def _frequent(sample: Sequences, longest: int) -> Iterator[Pattern]:
-    """The commonest pairs of nearby pages, then the commonest longer patterns that they chain to."""
+    """The commonest pairs of nearby pages, then the commonest patterns that they chain to."""
     level = _near_pairs(sample)
     while level:
         found = counting.counts(counting.matches(sample, level)).tolist()

@@ -46,7 +46,7 @@ def list_journeys(
     buckets = None
     if calendar and sessions.starts is not None:
         buckets = calendar.buckets(sessions.starts) + 1
-    coverage, views, journeys = Coverage(-(-len(sessions) // 64)), 0, []
+    coverage, views, journeys = Coverage(-(-len(sessions) // 64)), 0, list[Journey]()
     for pattern, (reached, bitmap, direct) in zip(
         main + long, _counted(sessions, main + long), strict=True
     ):
@@ -83,7 +83,7 @@ def list_journeys(
 def _counted(
     sessions: Sessions, patterns: Sequence[Pattern]
 ) -> Iterator[tuple[list[int], Array, int]]:
-    """For each pattern: the sessions that reach each step, those that finish, those with no detour."""
+    """Per pattern: the sessions that reach each step, that finish, and that make no detour."""
     for first in range(0, len(patterns), AT_ONCE):
         some = patterns[first : first + AT_ONCE]
         bitmaps = counting.matches(sessions.sequences, some, each_step=True)

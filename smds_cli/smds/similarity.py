@@ -44,7 +44,7 @@ def _advance(bits: Array, words: int) -> int:
 def common_with_centroid(
     tokens: Array, nodes: Array, column: int, least: int, masks: Array, words: int, bits: Array
 ) -> tuple[int, int]:
-    """The LCS of the masked session and an alignment filtered at `least`, and the latter's length."""
+    """The LCS of the masked session and an alignment filtered at `least`, and its length."""
     _begin(bits, words)
     common = length = 0
     while column != NONE:

@@ -1,0 +1,116 @@
+"""Event tables, and the exports that make them."""
+
+import gzip
+
+import duckdb
+import pytest
+
+import smds_cli
+from tests.logs import counts, pages, records, spmf
+
+ROWS = [
+    ("u1", "2025-03-25 09:00:00", "/a"),
+    ("u2", "2025-03-25 09:00:05", "Home, new"),
+    ("u1", "2025-03-25 09:01:00", "/b"),
+]
+CLEAN = [
+    {"start": "2025-03-25T09:00:05Z", "pages": ["Home, new"]},
+    {"start": "2025-03-25T09:00:00Z", "pages": ["/a", "/b"]},
+]
+
+
+def table(mark=",", end="\n", header=("visitor", "time", "page"), day="2025-03-25 "):
+    rows = [header, *((who, at.replace("2025-03-25 ", day), f'"{page}"') for who, at, page in ROWS)]
+    return "".join(mark.join(row) + end for row in rows)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        table(),
+        table("\t"),
+        table(";", "\r\n"),
+        table(end="\r"),
+        table()[:-1],
+        "\ufeff" + table(header=("User ID", " Timestamp", "URL")),
+        "Clicks in March\n\n" + table().replace("\nu2", "\n\n,,\nu2"),
+        table(day="25/03/2025 "),
+        table(day="3/25/2025 "),
+        table(day="25.03.2025 "),
+        table(day="25 Mar 2025 "),
+        table(day="2025-03-25T"),
+        table(header=("visitor", "date", "time", "page"), day="2025-03-25,"),
+        gzip.compress(table().encode()),
+    ],
+    ids=range(14),
+)
+def test_tables_as_people_save_them(write, content):
+    assert records(write(content, "events.csv")) == CLEAN
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (table(day="05/03/2025 "), "day first or month first"),
+        (table(header=("who", "when", "where")), "who, when, where.*fields"),
+        (table().replace("/b", "/é").encode("cp1252"), "encoding"),
+        (table().encode("utf-16"), "UTF-16"),
+        (b"PAR1 not really", "cannot read the table"),
+    ],
+    ids=range(5),
+)
+def test_ambiguous_tables_name_the_cause(write, content, cause):
+    with pytest.raises(smds_cli.SmdsError, match=cause):
+        records(write(content, "events.csv"))
+
+
+def test_columns_and_time_format_can_be_named(write):
+    path = write(table(header=("who", "when", "where"), day="25|03|2025 "), "events.csv")
+    fields = {"visitor": "who", "time": "when", "page": "where"}
+    assert records(path, fields=fields, time_format="%d|%m|%Y %T") == CLEAN
+
+
+def test_bad_rows_are_counted_and_events_go_by_their_milliseconds(write):
+    rows = [
+        "user,ts,event",
+        "#1,1741165200900,feed",
+        "#1,1741165200100,login",
+        ",1741165200100,x",
+        "u,soon,x",
+    ]
+    assert (pages(write(rows)), counts(write(rows)).dropped) == (
+        [["login", "feed"]],
+        {"malformed": 2},
+    )
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet", "spmf"])
+def test_an_export_reads_back_as_the_same_sessions(smds, write, site_log, form):
+    path = write(site_log)
+    assert smds("sessions", path, "--export", f"out.{form}") == (0, "", "")
+    assert pages(path.with_name(f"out.{form}")) == pages(path)
+
+
+def test_parquet_has_typed_columns(smds, write, site_log):
+    smds("sessions", write(site_log), "--export", "views.parquet")
+    [(sessions, first)] = duckdb.sql(
+        "select max(session), year(min(time)) from 'views.parquet'"
+    ).fetchall()
+    assert (sessions, first) == (len(pages(write(site_log))), 2025)
+
+
+def test_spmf_as_people_save_it(write):
+    text = (
+        "\ufeff# clicks\r\n@ITEM=2=/b\r\n<0> 1 -1 <1> 2 -1 -2\r\n\r\n3\t-1  -2\r\noops\r\n1 -1 1 -1"
+    )
+    assert (pages(write(text)), counts(write(text)).dropped) == (
+        [["1", "/b"], ["3"], ["1", "1"]],
+        {"malformed": 1},
+    )
+
+
+def test_spmf_files_may_come_in_any_order_but_not_with_logs(write, site_log):
+    one, other = write(spmf([[1, 2]]), "a"), write(spmf([[3]]), "b")
+    assert pages([one, other]) == pages([other, one])
+    with pytest.raises(smds_cli.SmdsError, match="together"):
+        pages([one, write(site_log)])

@@ -3,19 +3,31 @@
 import gc
 import os
 import sys
+from contextlib import suppress
 from typing import NoReturn
 
 import click
 
 from smds_cli import __version__
-from smds_cli.cli import dynaweb, mine, sessions, status
+from smds_cli.cli import changes, dynaweb, mine, paths, report, sessions, status
 from smds_cli.cli.messages import say
 from smds_cli.errors import SmdsError
 
 INTERRUPTED = 130
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> None:
+        # A reader such as `head` has seen enough. Left to click, that would be exit code 1.
+        with suppress(BrokenPipeError):
+            super().invoke(ctx)
+            sys.stdout.flush()
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 @click.version_option(__version__, prog_name="smds")
 def smds() -> None:
     """Find visitors' journeys and profiles in web access logs.
@@ -24,7 +36,7 @@ def smds() -> None:
     """
 
 
-for module in (mine, dynaweb, sessions, status):
+for module in (report, mine, dynaweb, changes, paths, sessions, status):
     smds.add_command(module.command)
 
 
@@ -32,7 +44,6 @@ def run(arguments: list[str] | None = None) -> int:
     """Every failure becomes a message and an exit code here."""
     try:
         smds.main(arguments, "smds", standalone_mode=False)
-        sys.stdout.flush()
     except click.ClickException as error:
         error.show()
         return error.exit_code
@@ -42,10 +53,6 @@ def run(arguments: list[str] | None = None) -> int:
     except SmdsError as error:
         say(f"smds: {error}")
         return error.exit_code
-    except BrokenPipeError:  # the reader, such as `head`, has seen enough
-        return 0
-    except SystemExit as stop:  # how click ends on a closed pipe, and after shell completion
-        return 0 if isinstance(stop.__context__, BrokenPipeError) else int(stop.code or 0)
     except MemoryError:
         say("smds: out of memory. Lower --memory-mb, or narrow the period with --since.")
         return 1

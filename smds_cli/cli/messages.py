@@ -1,6 +1,7 @@
 """Standard error: notes, errors and, on a terminal, progress."""
 
 import logging
+import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -45,9 +46,10 @@ class Messenger(logging.Handler):
 
             self.end_progress()
             layout = "{l_bar}{bar}| {remaining}" if total else "{desc}..."
-            self._stage, self._bar = (
-                stage,
-                tqdm(desc=stage, total=total, leave=False, bar_format=layout),
+            width = min(shutil.get_terminal_size().columns, 80) - 1
+            self._stage = stage
+            self._bar = tqdm(
+                desc=stage, total=total, leave=False, bar_format=layout, ncols=width, nrows=24
             )
         self._bar.update(min(done, total or done) - self._bar.n)
 

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from smds_cli.errors import ConfigError
 from smds_cli.logs import fields
-from smds_cli.logs.layout import ROLE_SLOTS, Layout, Spelling, Step, missing_roles
+from smds_cli.logs.layout import ROLE_SLOTS, Layout, Step, missing_roles
 from smds_cli.logs.presets import plain, presets
+from smds_cli.logs.spelling import Spelling
 from smds_cli.logs.stamps import time_pattern
 
 # Apache's directives go by nginx's names from here on. For each role the first name present wins.

@@ -9,8 +9,9 @@ from typing import Any
 import msgspec
 
 from smds_cli.logs import fields
-from smds_cli.logs.layout import ROLE_SLOTS, Layout, Spelling, Step, missing_roles
+from smds_cli.logs.layout import ROLE_SLOTS, Layout, Step, missing_roles
 from smds_cli.logs.presets import NamedPreset
+from smds_cli.logs.spelling import Spelling
 
 KeyPath = tuple[str, ...]
 Wanted = tuple[tuple[KeyPath, tuple[Step, ...]], ...]

@@ -2,16 +2,15 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from smds_cli.logs import fields
 from smds_cli.logs.machine import padded
+from smds_cli.logs.spelling import Spelling
 from smds_cli.logs.stamps import USUAL_PATTERNS
 from smds_cli.model import Array
-
-Escapes = Literal["backslash", "json", "haproxy", "w3c", "cloudfront", "none"]
 
 ROLE_SLOTS = {
     "visitor": fields.CLIENT,
@@ -32,18 +31,6 @@ class Step(NamedTuple):
     operation: int
     slot: int = fields.SKIP
     text: bytes = b""
-
-
-class Spelling(NamedTuple):
-    """What it takes to turn a layout's raw values into visitors, pages and times."""
-
-    escapes: Escapes = "backslash"
-    loose_prefix: bool = False  # the client slot holds everything before the time
-    decoded_path: bool = False  # the server has already undone percent-encoding
-    host_in_url: bool = False
-    client_has_port: bool = False  # always, even after an IPv6 address without brackets
-    utc: bool = False  # stamps without a zone are UTC by the format's definition
-    events: bool = False
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import posixpath
 import re
 from urllib.parse import quote, unquote_to_bytes
 
-from smds_cli.logs.layout import Escapes, Spelling
+from smds_cli.logs.spelling import Escapes, Spelling
 
 MAX_PAGE = 512
 MAX_VALUE = 60

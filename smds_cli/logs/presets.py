@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from smds_cli.logs.layout import Escapes
+from smds_cli.logs.spelling import Escapes
 
 
 class TextPreset(msgspec.Struct, forbid_unknown_fields=True):

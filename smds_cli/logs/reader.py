@@ -14,11 +14,12 @@ from smds_cli.errors import ConfigError
 from smds_cli.logs import containers, fields, format_strings, scanner
 from smds_cli.logs.chunks import Chunk, FileSpan
 from smds_cli.logs.json_lines import json_format, keys_in
-from smds_cli.logs.layout import Layout, Spelling, Step
+from smds_cli.logs.layout import Layout, Step
 from smds_cli.logs.lines import ASSET, CONTINUED, FATE_NAMES, HEADER, MALFORMED, Lines
 from smds_cli.logs.machine import PADDING, padded
 from smds_cli.logs.presets import NamedPreset, TextPreset, plain, presets
 from smds_cli.logs.scanner import Scan
+from smds_cli.logs.spelling import Spelling
 from smds_cli.logs.stamps import time_pattern
 from smds_cli.logs.tables import table_layout
 from smds_cli.model import Array

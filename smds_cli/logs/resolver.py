@@ -12,7 +12,6 @@ import numpy as np
 from smds_cli.config.settings import Reading
 from smds_cli.logs import scanner
 from smds_cli.logs.clients import Networks, Prefix, client_of, read_prefix
-from smds_cli.logs.layout import Spelling
 from smds_cli.logs.machine import PADDING, padded
 from smds_cli.logs.memo import Memo
 from smds_cli.logs.page_names import PageNamer, host_name, masked, printable, unescaped
@@ -26,6 +25,7 @@ from smds_cli.logs.requests import (
     joined,
 )
 from smds_cli.logs.scanner import ABSENT_VALUE, SEPARATOR, Scan
+from smds_cli.logs.spelling import Spelling
 from smds_cli.model import Array, distinct
 
 MAX_AGENT = 400
@@ -157,7 +157,7 @@ class Resolver:
         return requests, ~ignored[clients] if ignored.any() else slice(None)
 
     def _pages(self, scan: Scan, client_hosts: Array, clients: Array, memo: Memo) -> Array:
-        """A page is a host and a target, so where there are hosts each target gets its host's id."""
+        """A page is a host and a target, so each target gets its host's id, if it has one."""
         values, count = scan.values[scanner.TARGETS], scan.counts[scanner.TARGETS]
         rows = scan.rows[scanner.TARGETS].astype(np.intp)
         named = np.array([self._host_id(_present(raw)) for raw in _values(scan, scanner.HOSTS)])

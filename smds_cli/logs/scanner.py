@@ -252,7 +252,7 @@ def _join(data: Array, keys: Array, slots: int, out: Array) -> int:
     size = 0
     for key in range(len(keys)):
         for slot in range(slots):
-            start, end = np.int64(keys[key, 2 * slot]), np.int64(keys[key, 2 * slot + 1])
+            start, end = keys[key, 2 * slot], keys[key, 2 * slot + 1]
             if start == ABSENT:
                 out[size] = _ABSENT_MARK
                 size += 1

@@ -13,9 +13,10 @@ from typing import Any
 
 from smds_cli.errors import InputError
 from smds_cli.logs import fields
-from smds_cli.logs.layout import ROLE_SLOTS, Layout, Spelling, Step, missing_roles
+from smds_cli.logs.layout import ROLE_SLOTS, Layout, Step, missing_roles
 from smds_cli.logs.presets import presets
 from smds_cli.logs.sources import Source, opened
+from smds_cli.logs.spelling import Spelling
 
 TITLE_ROWS = 20
 DELIMITERS = ",\t;|"

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 
 from smds_cli.config.settings import Pages
-from smds_cli.logs.layout import Spelling
 from smds_cli.logs.page_names import PageNamer, host_name
 from smds_cli.logs.requests import HOST_MARK
+from smds_cli.logs.spelling import Spelling
 
 FOR_CRAWLERS, FEED, CALL, LOGIN, BACK_DOOR, FORM, EXCLUDED, OTHER_HOST = (1 << n for n in range(8))
 BACKGROUND = FOR_CRAWLERS | FEED | CALL

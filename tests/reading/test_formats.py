@@ -78,7 +78,7 @@ def test_extra_fields_and_odd_prefixes(write, text):
             f'192.0.2.7, 10.0.0.2 - - {STAMP} "GET /a HTTP/1.1" 200 5 "Demo/1.0"',
         ),
         (
-            r"%{%d/%m/%Y %T}t.%{msec_frac}t %{%z}t|%a|%m|%U%q|%s|%400,501{Referer}i|%{User-agent}i",
+            r"%{%d/%m/%Y %T}t.%{msec_frac}t %{%z}t|%a|%m|%U%q|%s|%400,501{X}i|%{User-agent}i",
             "05/03/2025 10:00:00.123 +0100|192.0.2.7|GET|/a?x=1|200|-|Demo/1.0",
         ),
         (r'"%h\t%{begin:msec}t\t%r\t%>s"', "192.0.2.7\t1741165200123\tGET /a HTTP/1.1\t200"),

@@ -32,7 +32,8 @@ PIECES = [
         b"<1>1 ",
     ),
 ]
-DIRECTIVES = "%h %t %r %>s %U %q %m %{%Y}t %{sec}t %{X}i %% %{ $remote_addr $msec $uri $args $host $ \" ' [ \\ é".split()
+DIRECTIVES = "%h %t %r %>s %U %q %m %{%Y}t %{sec}t %{X}i %% %{ ".split()
+DIRECTIVES += "$remote_addr $msec $uri $args $host $ \" ' [ \\ é".split()
 
 
 def mutated(rng, text):

@@ -1,0 +1,219 @@
+import csv
+import json
+import os
+import pty
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import smds_cli
+from smds_cli.config.load import combine, read_config
+from smds_cli.config.settings import Settings
+from tests.logs import line, visit
+
+ROOT = Path(__file__).parent.parent
+SMDS = [sys.executable, "-m", "smds_cli"]
+MINED = {"journeys.json", "journeys.csv", "tree.json", "tree.csv", "batches.csv"}
+
+
+def outputs(folder):
+    return {path.name: path.read_bytes() for path in folder.glob("[!.]*")}
+
+
+def test_mine_writes_its_files_and_prints_one_of_them(smds, write, site_log, tmp_path):
+    outcome = smds("mine", write(site_log), "--json", "--top", 3)
+    files = outputs(tmp_path / "smds-out")
+    assert (set(files), files["journeys.json"].decode()) == (MINED, outcome.out)
+    rows = list(csv.DictReader(files["journeys.csv"].decode().splitlines()))
+    assert [int(row["sessions"]) for row in rows[:3]] == [
+        j["sessions"] for j in outcome.json()["journeys"]
+    ]
+    assert {"diameter", "ad", "da"} <= set(files["batches.csv"].decode().splitlines()[0].split(","))
+
+
+@pytest.mark.parametrize("command", ["mine", "dynaweb --trends", "sessions --explain"])
+def test_summaries_fit_80_columns_and_quiet_is_quiet(smds, command):
+    outcome = smds(*command.split(), ROOT / "sample_logs")
+    assert (outcome.code, outcome.err) == (0, "")
+    assert max(map(len, outcome.out.splitlines())) <= 80
+    assert smds(*command.split(), ROOT / "sample_logs", "-q") == (0, "", "")
+
+
+def test_trends_of_the_sample(smds, tmp_path):
+    smds("mine", ROOT / "sample_logs")
+    outcome = smds("dynaweb", "--trends", "--json")
+    trends = {profile["entry"]: profile["trend"] for profile in outcome.json()["profiles"]}
+    assert (trends["/spring-sale"], trends["/gifts"], trends["/account"]) == (
+        "emerging",
+        "dormant",
+        "stable",
+    )
+    assert "last run" in outcome.err
+    assert len((tmp_path / "smds-out/trends.csv").read_text().splitlines()) == 1 + 20 * 35
+
+
+def test_a_bare_run_takes_the_last_runs_settings_and_notices_a_replaced_log(smds, write):
+    assert smds("dynaweb").code == 2
+    lines = visit(["/a", "/b"], agent="curl/8")
+    smds("mine", write(lines), "--keep-bots")
+    write([*lines, line("/c", 90)])
+    assert smds("dynaweb", "--json").json()["sessions"] == 2
+    write(lines[::-1])
+    assert (smds("dynaweb").code, "replaced" in smds("dynaweb").err) == (1, True)
+
+
+def test_piped_input_is_read_but_cannot_be_read_again(smds, tmp_path):
+    subprocess.run([*SMDS, "mine", "-", "-q"], input=line().encode(), check=True)
+    assert json.loads((tmp_path / "smds-out/journeys.json").read_text())["sessions"] == 1
+    assert (smds("dynaweb").code, "piped" in smds("dynaweb").err) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (None, "no such file"),
+        (["[Wed Mar 05 10:00:00 2025] [core:warn] x"], "line 1: this is an error log"),
+        (['2025/03/05 10:00:00 [error] 7#7: *1 open() "/x" failed'] * 3, "error log"),
+        (bytes(range(256)) * 9, "binary"),
+        (b"PK\x03\x04" + bytes(99), "zip"),
+        (line().encode("utf-16"), "UTF-16"),
+        (line().encode("utf-16-be"), "UTF-16"),
+        ("\r".join([line().replace(" 200", " x")] * 3), "carriage return"),
+        (b"\x1f\x8b\x08" + bytes(7) + b"\xff" * 50, "damaged"),
+        (["hello"], "--log-format"),
+        ("hello", "--log-format"),
+        (
+            [line(), *[line().replace(" 200 ", " ok ")] * 50],
+            "line 2: not a known access log format: only 1 of 51",
+        ),
+        (["2025-03-05 09:00:00 192.0.2.7 /a"], "#Fields"),
+    ],
+    ids=range(13),
+)
+def test_bad_input_gets_one_message_and_results_stay(smds, write, tmp_path, content, cause):
+    good = write(visit(["/a", "/b"]), "good.log")
+    smds("mine", good)
+    before = outputs(tmp_path / "smds-out")
+    outcome = smds("mine", "bad.log" if content is None else write(content, "bad.log"), "--json")
+    assert (outcome.code, outcome.out, outcome.err.count("smds: ")) == (1, "", 1)
+    assert "bad.log" in outcome.err and cause in outcome.err
+    assert outputs(tmp_path / "smds-out") == before
+
+
+def test_the_message_shows_where_parsing_stopped(smds, write):
+    outcome = smds(
+        "mine", write([line()]), "--log-format", '%h %l %u %t "%r" %>s %b "%{Referer}i" [%D]'
+    )
+    assert '200 5 "<parsing stopped here>-" "Demo' in outcome.err
+
+
+def test_an_unwritable_output_folder(smds, write):
+    outcome = smds("mine", write([line()]), "-o", write("", "file") / "out")
+    assert (outcome.code, "cannot write" in outcome.err) == (1, True)
+
+
+def test_log_text_stays_text(smds, write, tmp_path):
+    hostile = ["/[bold]x[/bold]", "/%1b[2J", "=1+1", "/:smile:"]
+    outcome = smds("mine", write([*visit(hostile[2:]), *visit(hostile[:2], client="b")]))
+    assert all(text in outcome.out for text in ("/[bold]x[/bold]", "/%1B[2J", "/:smile:"))
+    assert ",'=1+1 > " in (tmp_path / "smds-out/journeys.csv").read_text()
+    assert "\x1b" not in smds("mine", "\x1b[2J.log").err
+
+
+def test_defaults_then_yaml_then_flags(smds, write, site_log):
+    write(site_log, "conf/a.log")
+    config = write(
+        "\ufeffTop: 2\r\nlogs: a.log\r\nsince: 2025-03-04\r\njourneys:\r\n  min-length: 3\r\n",
+        "conf/c.yaml",
+    )
+    journeys = smds("mine", "--config", config, "--top", 4, "--json").json()["journeys"]
+    assert (len(journeys), min(len(journey["steps"]) for journey in journeys)) == (4, 3)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("batch_sise: 9", "Did you mean `batch_size`"),
+        ("smds: {min_sim: 1}", "Did you mean `smds.min_si"),
+        ("top: many", "`top`"),
+        ("smds: {k: 0}", "`smds.k`"),
+        ("smds: 3", "must hold settings"),
+        ("- a", "must hold settings"),
+        ("a: [", "line 1"),
+        ("timezone: Mars/Base", "Mars/Base"),
+        ("since: 03/05/2025", "2025-03-05"),
+        ("trusted_proxies: [nope]", "trusted_proxies"),
+    ],
+)
+def test_a_bad_config_exits_with_2(smds, write, text, cause):
+    outcome = smds("mine", write([line()]), "--config", write(text, "c.yaml"))
+    assert (outcome.code, cause in outcome.err) == (2, True), outcome.err
+
+
+@pytest.mark.parametrize(
+    "path", sorted((ROOT / "configs").glob("*.yaml")), ids=lambda path: path.name
+)
+def test_example_configs_load(path):
+    assert isinstance(combine([read_config(path)]), Settings)
+
+
+def test_the_api_writes_nothing_unasked(write, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert smds_cli.mine(write([line()])).sessions == 1
+    assert [path.name for path in tmp_path.iterdir()] == ["access.log"]
+
+
+def test_help_loads_nothing_heavy():
+    script = "import sys; from smds_cli.cli import run; run(['mine', '-h']); print(*sys.modules)"
+    loaded = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, check=True, text=True
+    )
+    assert "--min-length" in loaded.stdout
+    assert not {"numpy", "numba", "duckdb", "rich"} & set(loaded.stdout.split())
+
+
+def test_a_closed_pipe_is_no_failure():
+    command = [*SMDS, "sessions", "--json", ROOT / "sample_logs"]
+    run = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    run.stdout.close()
+    assert (run.stderr.read(), run.wait()) == (b"", 0)
+
+
+def test_a_broken_cache_or_no_home_cannot_stop_a_run(tmp_path):
+    script = (
+        "import logging, numpy; logging.basicConfig(level='INFO');"
+        "from smds_cli.sessions.grouping import grouped; print(grouped(numpy.array([7, 8, 7])))"
+    )
+    environment = {"HOME": "/dev/null/home", "TMPDIR": str(tmp_path), "PYTHONPATH": str(ROOT)}
+
+    def compiles():
+        done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True)
+        assert done.stdout == b"[0 2 1]\n"
+        return b"happens once" in done.stderr
+
+    assert (compiles(), compiles()) == (True, False)
+    for path in tmp_path.rglob("*.nbi"):
+        path.write_bytes(b"")
+    assert (compiles(), compiles()) == (True, False)
+
+
+def test_progress_shows_on_a_terminal(tmp_path):
+    reader, terminal = pty.openpty()
+    command = [*SMDS, "mine", ROOT / "sample_logs", "--json"]
+    done = subprocess.run(
+        command, stdout=subprocess.PIPE, stderr=terminal, cwd=tmp_path, check=True
+    )
+    os.close(terminal)
+    assert b"Clustering" in os.read(reader, 1 << 16)
+    assert json.loads(done.stdout)["sessions"] > 0
+
+
+def test_shell_completion():
+    environment = os.environ | {
+        "_SMDS_COMPLETE": "bash_complete",
+        "COMP_WORDS": "smds dy",
+        "COMP_CWORD": "1",
+    }
+    assert b"dynaweb" in subprocess.run(SMDS, env=environment, capture_output=True).stdout

@@ -80,8 +80,10 @@ def test_piped_input_is_read_but_cannot_be_read_again(smds, tmp_path):
         (b"PK\x03\x04" + bytes(99), "zip"),
         (line().encode("utf-16"), "UTF-16"),
         (line().encode("utf-16-be"), "UTF-16"),
-        ("\r".join([line().replace(" 200", " x")] * 3), "carriage return"),
+        ("\r".join([line()] * 3), "carriage return"),
         (b"\x1f\x8b\x08" + bytes(7) + b"\xff" * 50, "damaged"),
+        (["[", "  {}", "]"], "one object per line"),
+        (["visitor,time", "u,2025-03-05 09:00"], "visitor, time"),
         (["hello"], "--log-format"),
         ("hello", "--log-format"),
         (
@@ -90,7 +92,7 @@ def test_piped_input_is_read_but_cannot_be_read_again(smds, tmp_path):
         ),
         (["2025-03-05 09:00:00 192.0.2.7 /a"], "#Fields"),
     ],
-    ids=range(13),
+    ids=range(15),
 )
 def test_bad_input_gets_one_message_and_results_stay(smds, write, tmp_path, content, cause):
     good = write(visit(["/a", "/b"]), "good.log")
@@ -172,6 +174,12 @@ def test_help_loads_nothing_heavy():
     )
     assert "--min-length" in loaded.stdout
     assert not {"numpy", "numba", "duckdb", "rich"} & set(loaded.stdout.split())
+
+
+def test_an_ascii_locale(write):
+    environment = os.environ | {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    command = [*SMDS, "sessions", "--json", write([line("/caf%C3%A9")])]
+    assert "/café".encode() in subprocess.run(command, env=environment, capture_output=True).stdout
 
 
 def test_a_closed_pipe_is_no_failure():

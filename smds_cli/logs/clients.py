@@ -23,7 +23,8 @@ _BRACKETED = re.compile(r"\[([^\]]+)\](?::\d+)?")
 _HOST_NAME = re.compile(
     r"(?:(?:[\w-]+\.)+[A-Za-z][\w-]*\.?|localhost|_)(?::\d+)?|[A-Za-z][\w-]*:\d+"
 )
-_USUAL_PREFIX = re.compile(r"([^\s,\"]+) - (\S+)")
+_USUAL_PREFIX = re.compile(r"([\w.:-]+) - (\S+)")
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")  # as in `docker compose logs`
 _TOKEN = re.compile(r'"[^"]*"(?=\s|$)|(?:[^\s,]+,\s*)*[^\s,]+')
 
 
@@ -105,7 +106,8 @@ def read_prefix(text: str) -> Prefix:
     """Finds the client among whatever stands before the time in an Apache-like line."""
     if usual := _USUAL_PREFIX.fullmatch(text):
         return Prefix(usual[1], user=usual[2])
-    tokens = [token.strip('"') for token in _TOKEN.findall(text[-2048:])] or [""]
+    text = _COLOUR.sub("", text[-2048:])
+    tokens = [token.strip('"') for token in _TOKEN.findall(text)] or [""]
     # What follows the identity field, nearly always a dash, is a user name: anybody's text.
     ident = next(
         (at for at in range(1, len(tokens)) if tokens[at] == "-" and tokens[at - 1] != "-"),

@@ -7,6 +7,7 @@ from smds_cli.errors import InputError
 from smds_cli.logs.json_lines import keys_in
 from smds_cli.logs.page_names import masked, printable
 from smds_cli.logs.reader import BadLine
+from smds_cli.logs.spmf import is_spmf
 from smds_cli.logs.tables import columns_advice, header_rows
 
 SHOWN = 150
@@ -16,7 +17,7 @@ _ERROR_LOG = re.compile(
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _PRIVATE_PARTS = (
     (r"^[^\s\[]+ \S+ [^\[]*(?= \[\d)", "{client}"),
-    (r"\b\d{1,3}(?:\.\d{1,3}){3}\b|(?<![\w/:])[0-9a-fA-F:]*::[0-9a-fA-F:]+", "{address}"),
+    (r"(?<![\w/])\d{1,3}(?:\.\d{1,3}){3}\b|(?<![\w/:])[0-9a-fA-F:]*::[0-9a-fA-F:]+", "{address}"),
     (r"(?<![\w/:])(?:[0-9a-fA-F]{1,4}:){7}[0-9a-fA-F]{1,4}", "{address}"),
     (r"(?<=\w=)[^\s&;\"]+", "…"),
 )
@@ -31,6 +32,8 @@ def refuse_non_text(name: str, head: bytes) -> None:
         cause = "a zip or tar archive, or a spreadsheet. Unpack it, or save it as CSV."
     elif 20 * len(_CONTROL.findall(text.replace(b"\0", b""))) > len(text):
         cause = "a binary file, not a log. Name an access log: plain, gzip, bzip2, xz or zstd."
+    elif b"\r" in text.strip() and b"\n" not in text.strip() and not is_spmf(head):
+        cause = "lines end with a bare carriage return. Convert them: tr '\\r' '\\n'."
     else:
         return
     raise InputError(f"{name}, line 1: {cause}")
@@ -46,8 +49,8 @@ def unrecognised(
     )
     if _ERROR_LOG.search(head):
         cause = "this is an error log. Name the server's access log instead."
-    elif b"\r" in bad.text and b"\n" not in head.rstrip():
-        cause = "lines end with a bare carriage return. Convert them: tr '\\r' '\\n'."
+    elif re.match(rb"\s*(?:\[\s*\{|\{\s*\n)", head):
+        cause = "JSON logs need one object per line. Convert it, such as with: jq -c '.[]?'."
     elif reading.log_format:
         cause = f"{share} in the format given. Check --log-format, or leave it out."
     elif keys := keys_in([bad.text]):

@@ -6,7 +6,9 @@ from smds_cli.logs.stamps import is_digit, is_letter, read_number, read_stamp
 from smds_cli.model import Array
 
 # A step is (operation, slot, start, end); the last two mark its text: a delimiter or a pattern.
-LITERAL, UNTIL, WORD, REST, STAMP, CELL, JSON_VALUE, ONLY_IF, UNLESS, LOOSE_TAIL = range(10)
+LITERAL, UNTIL, WORD, REST, STAMP, CELL, JSON_VALUE, ONLY_IF, UNLESS, LOOSE_TAIL, DROP_DASH = range(
+    11
+)
 # Slots that are interned together stand together.
 CLIENT, FORWARDED, KEY, AGENT, HOST, QUERY, TARGET, METHOD, REQUEST_LINE, STATUS, TIME, SKIP = (
     range(12)
@@ -17,7 +19,7 @@ ABSENT = -1
 MATCHED, OTHER_KIND = -1, -2
 
 SPACE, TAB, QUOTE, BACKSLASH, COMMA, COLON, DASH, LESS, GREATER = b' \t"\\,:-<>'
-OPEN, CLOSE, CLOSE_BRACE, BIG_T, BIG_A, ONE = b"[]}TA1"
+OPEN, CLOSE, CLOSE_BRACE, BIG_T, BIG_A, ONE, DOT, QUESTION = b"[]}TA1.?"
 NULL, MOZILLA, STDOUT, STDERR = (
     int.from_bytes(word, "little") for word in (b"null", b"Mozilla/", b"stdout ", b"stderr ")
 )
@@ -161,9 +163,9 @@ def _json_value(data: Array, position: int, end: int) -> tuple[int, int, int]:
 
 @helper
 def _is_status(data: Array, start: int, stop: int) -> bool:
-    """Three digits, or what servers write when there was no response: -, -1, 0 or nothing."""
-    if stop - start == 3:
-        return read_number(data, start, stop, 3)[1] == stop
+    """200 or 200.0, or what servers write when there was no response: -, -1, 0 or nothing."""
+    if stop - start == 3 or (stop - start == 5 and byte_at(data, start + 3) == DOT):
+        return read_number(data, start, stop, 3)[1] == start + 3
     return stop - start < 3 and not is_letter(data, start, stop)
 
 
@@ -218,6 +220,10 @@ def find_fields(
                 stop = position = find(data, stop + 1, end, SPACE, TAB)
         elif operation == REST:
             position = end
+        elif operation == DROP_DASH:
+            start, stop = spans[2 * slot], spans[2 * slot + 1]
+            unset = start < stop and find(data, start, stop, QUESTION, QUESTION) == stop
+            stop -= unset and byte_at(data, stop - 1) == DASH
         if good and slot == TIME:
             start += operation != STAMP and start < stop and byte_at(data, start) == OPEN
             after = read_stamp(data, start, stop, text, at, text_end, parts)

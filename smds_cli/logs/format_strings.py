@@ -78,6 +78,8 @@ def compile_format(name: str, text: str, spelling: Spelling, key: str | None = N
         )
     decoded = any(slots.get(name) == fields.TARGET for name in ("uri", "document_uri", "uri_args"))
     steps = list(_steps(pieces, slots))
+    if nginx and slots.get("uri_args") == fields.TARGET and spelling.escapes == "backslash":
+        steps.append(Step(fields.DROP_DASH, fields.TARGET))  # $uri$is_args$args gives /a- for /a
     return Layout.of(name, steps, spelling._replace(decoded_path=decoded))
 
 

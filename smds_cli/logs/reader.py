@@ -184,9 +184,8 @@ class _Pass:
             return
         scan = scanner.scan(lines, chosen, layout, self.formats.assets)
         if layout.spelling.escapes != "json" or layout.name == "custom":
-            for index in np.flatnonzero(scan.stops > 0)[: 4 * BAD_LINES_SHOWN].tolist():
-                line = int(chosen[index])
-                self.stops[line] = max(self.stops.get(line, 0), int(scan.stops[index]))
+            for index in np.flatnonzero(scan.stops >= 0)[: 4 * BAD_LINES_SHOWN].tolist():
+                self.stops.setdefault(int(chosen[index]), int(scan.stops[index]))
         if scan.first_line < 0:
             return
         name = layout.name

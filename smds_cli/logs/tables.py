@@ -20,7 +20,7 @@ from smds_cli.logs.spelling import Spelling
 
 TITLE_ROWS = 20
 DELIMITERS = ",\t;|"
-_HEADER_CELL = re.compile(r"[^\W\d][\w .()/-]{0,60}|")
+_HEADER_CELL = re.compile(r"[^\W\d][\w .()/-]{0,60}")
 _CLOCKS = ("%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%I:%M:%S %p", "%I:%M %p")
 # Only one of these readings may fit a table; the scanner itself reads ISO 8601 and epoch times.
 _DATES = (
@@ -55,9 +55,10 @@ def header_rows(head: bytes) -> Iterator[tuple[int, list[str], str]]:
     for skip, line in enumerate(lines[:TITLE_ROWS]):
         if line.startswith(("{", "#Fields:")) or '] "' in line:
             return
-        for delimiter in (mark for mark in DELIMITERS if line.count(mark) >= 2):
+        for delimiter in (mark for mark in DELIMITERS if mark in line):
             names = [name.strip() for name in next(csv.reader([line], delimiter=delimiter))]
-            if sum(bool(name and _HEADER_CELL.fullmatch(name)) for name in names) >= 3:
+            plausible = sum(bool(_HEADER_CELL.fullmatch(name)) for name in names)
+            if plausible >= min(3, len(names)):
                 yield skip, names, delimiter
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -12,6 +12,7 @@ from smds_cli.errors import InputError
 from smds_cli.logs import diagnosis, spmf, tables
 from smds_cli.logs.chunks import Chunk, Chunker, FileSpan
 from smds_cli.logs.lines import BLANK, HEADER, Lines
+from smds_cli.logs.machine import padded
 from smds_cli.logs.reader import BAD_LINES_SHOWN, BadLine, ChunkResult, formats_for, read_chunk
 from smds_cli.logs.resolver import Resolver
 from smds_cli.logs.sources import Source
@@ -138,6 +139,8 @@ class Intake:
                 progress(source.position)
                 piece = chunker.next_span(self._chunk_bytes) or chunker.next(self._chunk_bytes)
         if is_whole and (rest := chunker.unfinished()):
+            if chunk and not key:  # the headers before a first data line go with it
+                rest = replace(chunk, data=padded(chunk.head(chunk.size), rest.head(rest.size)))
             self._queue.finish()
             self._read_unfinished(reading, rest, key, source.path)
         if is_whole and chunker.resumable:
@@ -155,8 +158,7 @@ class Intake:
         data = np.flatnonzero((lines.fates != BLANK) & (lines.fates != HEADER))
         if not len(data):
             return None if chunker.ended else lines.key(0)
-        start = int(lines.starts[data[0]])
-        self._ledger.supersede(None, 0, lambda size: chunk.head(start + size)[start:])
+        self._ledger.supersede(None, 0, chunk.head)
         return lines.key(int(data[0]))
 
     def _identify(
@@ -197,7 +199,7 @@ class Intake:
         self, reading: _Reading, rest: Chunk, key: bytes | None, path: str
     ) -> None:
         """A last line with no newline is kept as a source of its own, until it is finished."""
-        parent, text, own_key = reading.record, rest.head(rest.size), Lines.of(rest.data).key(0)
+        parent, text, own_key = reading.record, rest.head(rest.size), Lines.of(rest.data).key(-1)
         after_lines = parent.lines if parent else 0
         if self._ledger.has_unfinished(key, after_lines, text):
             return

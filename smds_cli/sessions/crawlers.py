@@ -4,7 +4,10 @@ import re
 from collections import defaultdict
 from functools import cache, lru_cache
 
+import msgspec
+
 from smds_cli.config.settings import Bots
+from smds_cli.crawler_list import list_path
 from smds_cli.logs.requests import AGENT_NOT_LOGGED, AGENT_NOT_SENT
 
 PERSON, NAMED, NOT_SENT, NOT_LOGGED, EXEMPT = range(5)
@@ -21,6 +24,10 @@ _MACHINE_WORDS = re.compile(
 _SYNTAX = re.compile(r"\[.*?\]|\\[A-Za-z]|(?<!\\)\(.*?\)|.[?*]")
 _WORD = re.compile(r"[A-Za-z]+")
 _NO_DIGITS = str.maketrans("123456789", "000000000")
+
+
+class _Entry(msgspec.Struct):
+    pattern: str
 
 
 class AgentJudge:
@@ -71,11 +78,9 @@ def _patterns_within(word: str) -> list[tuple[list[str], str]]:
 @cache
 def _patterns_by_start() -> dict[str, list[tuple[list[str], str]]]:
     """Each pattern with the words that any match must hold, filed under the longest one's start."""
-    from crawleruseragents import CRAWLER_USER_AGENTS_DATA
-
     by_start = defaultdict(list)
-    for entry in CRAWLER_USER_AGENTS_DATA:
-        for alternative in _SYNTAX.sub(" ", entry["pattern"]).split("|"):
+    for entry in msgspec.json.decode(list_path().read_bytes(), type=list[_Entry]):
+        for alternative in _SYNTAX.sub(" ", entry.pattern).split("|"):
             words = sorted(_WORD.findall(alternative), key=len, reverse=True) or ["a"]
-            by_start[words[0][:3]].append((words, entry["pattern"]))
+            by_start[words[0][:3]].append((words, entry.pattern))
     return by_start

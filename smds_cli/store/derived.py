@@ -1,7 +1,6 @@
 """Finished work, kept so that the next run need not repeat it."""
 
 import hashlib
-import importlib.util
 from collections.abc import Collection, Iterator
 from functools import cache
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from smds_cli.crawler_list import list_path
 from smds_cli.store.database import Store
 
 Value = TypeVar("Value")
@@ -26,9 +26,7 @@ def _build() -> bytes:
     digest = hashlib.sha256()
     for path in sorted(Path(__file__).parent.parent.rglob("*.py")):
         digest.update(path.read_bytes())
-    crawlers = importlib.util.find_spec("crawleruseragents")
-    for path in Path(str(crawlers and crawlers.origin)).parent.glob("crawler*.json"):
-        digest.update(b"%d" % path.stat().st_size)
+    digest.update(list_path().read_bytes())
     return digest.digest()
 
 

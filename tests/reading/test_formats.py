@@ -60,6 +60,7 @@ def test_each_format_gives_the_planted_visits(write, site, name):
         f'"192.0.2.7, 10.0.0.3" 10.0.0.2 - - {STAMP} "GET /a HTTP/1.1" 200 5 "-" "Demo/1.0"',
         f'192.0.2.7 - [192.0.2.7] - - {STAMP} "GET /a HTTP/1.1" 200 5 "-" "Demo/1.0" 88 0.1 [x]',
         '192.0.2.7 - - [2025-03-05T10:00:00+01:00] "GET /a HTTP/1.1" 200 5 "-" "Demo/1.0"',
+        "\x1b[36mweb-1  | \x1b[0m" + line(),
         "\ufeff" + line() + "\r",
         "\0" * 3_000_000 + line(),
         line()[:30] + "\0\0" + line(),
@@ -118,6 +119,12 @@ def test_formats_pasted_from_a_server_config(write, log_format, text):
 def test_a_format_that_cannot_work_is_refused(write, log_format, cause):
     with pytest.raises(ConfigError, match=cause):
         records(write([line()]), log_format=log_format)
+
+
+def test_nginx_writes_a_dash_for_no_query(write):
+    path = write([f"192.0.2.7 {STAMP} {target}" for target in ("/a-", "/b.png-", "/c?id=x-")])
+    log_format = "$remote_addr [$time_local] $uri$is_args$args"
+    assert pages(path, log_format=log_format) == [["/a", "/c?id=x-"]]
 
 
 def test_a_decoded_path_is_not_decoded_again(write):

@@ -1,0 +1,38 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+
+.PHONY: install demo test bench paper docs
+
+install: $(VENV)/.base
+
+$(VENV)/.base: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable .
+	@touch $@
+
+$(VENV)/.with-%: $(VENV)/.base
+	$(BIN)/pip install --quiet --editable '.[$*]'
+	@touch $@
+
+demo: install
+	$(BIN)/smds mine sample_logs
+	$(BIN)/smds report sample_logs
+
+test: $(VENV)/.with-dev $(VENV)/.with-dask
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest -rs
+
+bench: $(VENV)/.with-bench
+	$(BIN)/python -m benchmarks.speed $(SPEED)
+	$(BIN)/python -m benchmarks.profiles $(DATA)
+
+paper: $(VENV)/.with-bench
+	$(BIN)/python -m benchmarks.paper_smds build/paper $(firstword $(DATA))
+	$(BIN)/python -m benchmarks.paper_dynaweb build/paper
+
+docs: install
+	$(BIN)/python -m tests.reference > docs/reference.md

@@ -1,4 +1,4 @@
-"""Finds visitors' journeys and profiles in raw web access logs. docs/python.md has the API."""
+"""Finds visitors' journeys and profiles in raw web access logs. docs/guide.md shows the API."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+import socket
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -23,7 +24,9 @@ _BRACKETED = re.compile(r"\[([^\]]+)\](?::\d+)?")
 _HOST_NAME = re.compile(
     r"(?:(?:[\w-]+\.)+[A-Za-z][\w-]*\.?|localhost|_)(?::\d+)?|[A-Za-z][\w-]*:\d+"
 )
-_USUAL_PREFIX = re.compile(r"([\w.:-]+) - (\S+)")
+_USUAL_PREFIX = re.compile(
+    r"(?:([A-Za-z][\w.-]*\.[A-Za-z]+(?::\d+)?) (?=[\d.]+ ))?(\w[\w.:-]*) - (\S+)"
+)
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")  # as in `docker compose logs`
 _TOKEN = re.compile(r'"[^"]*"(?=\s|$)|(?:[^\s,]+,\s*)*[^\s,]+')
 
@@ -34,13 +37,14 @@ class Networks:
         self._local = "private" in names
         texts = [text for name in names for text in NAMED_NETWORKS.get(name, name).split()]
         try:
-            self._networks = [ipaddress.ip_network(text, strict=False) for text in texts]
+            networks = [ipaddress.ip_network(text, strict=False) for text in texts]
         except ValueError as error:
             raise ConfigError(f"bad value for `{setting}`: {error}.") from None
+        self._ranges = [(item.max_prefixlen, int(item[0]), int(item[-1])) for item in networks]
         # Most addresses are ruled out by their first two numbers, without being parsed.
         self._starts = {
             f"{start >> 8}.{start & 255}"
-            for network in self._networks
+            for network in networks
             if network.version == 4
             for start in range(int(network[0]) >> 16, (int(network[-1]) >> 16) + 1)
         }
@@ -50,21 +54,22 @@ class Networks:
             return self._local
         if ":" not in client and client.rsplit(".", 2)[0] not in self._starts:
             return False
+        family, bits = (socket.AF_INET6, 128) if ":" in client else (socket.AF_INET, 32)
         try:
-            address = ipaddress.ip_address(client)
-        except ValueError:
+            number = int.from_bytes(socket.inet_pton(family, client))
+        except (OSError, ValueError):
             return False
-        return any(address in network for network in self._networks)
+        return any(first <= number <= last for size, first, last in self._ranges if size == bits)
 
 
-def address_in(text: str, has_port: bool = False) -> str | None:
+def address_in(text: str) -> str | None:
     """The IP address in its one spelling, without port. None for a name or a hash."""
     if plain := _IPV4.fullmatch(text):
         return plain[1]
     if ":" not in text:
         return None
     bracketed, portless = _BRACKETED.fullmatch(text), text.rpartition(":")[0]
-    candidates = [bracketed[1]] if bracketed else [portless, text] if has_port else [text, portless]
+    candidates = [bracketed[1]] if bracketed else [text, portless]
     for candidate in candidates:
         try:
             address = ipaddress.IPv6Address(candidate.partition("%")[0])
@@ -74,15 +79,15 @@ def address_in(text: str, has_port: bool = False) -> str | None:
     return None
 
 
-def client_of(chain: str, forwarded: str, trusted: Networks, has_port: bool) -> str:
+def client_of(chain: str, forwarded: str, trusted: Networks) -> str:
     """Walks from the peer back through the forwarded list, to the first hop that is not trusted."""
+    if len(forwarded) < 2 and (plain := _IPV4.fullmatch(chain)):
+        return plain[1]
     *hops, peer = chain.split(",")
     peer = peer.strip()
-    client = address_in(peer, has_port)
+    client = address_in(peer)
     if client is None:
         client = peer.partition(":")[0].lower() if _HOST_NAME.fullmatch(peer) else peer
-    if not hops and len(forwarded) < 2:
-        return client
     for hop in reversed([*forwarded.split(","), *hops][-16:]):
         address = address_in(hop.strip())
         # A private address with a port is the upstream that some formats log in this place.
@@ -105,7 +110,7 @@ class Prefix(NamedTuple):
 def read_prefix(text: str) -> Prefix:
     """Finds the client among whatever stands before the time in an Apache-like line."""
     if usual := _USUAL_PREFIX.fullmatch(text):
-        return Prefix(usual[1], user=usual[2])
+        return Prefix(usual[2], "", usual[1] or "", usual[3])
     text = _COLOUR.sub("", text[-2048:])
     tokens = [token.strip('"') for token in _TOKEN.findall(text)] or [""]
     # What follows the identity field, nearly always a dash, is a user name: anybody's text.

@@ -14,7 +14,7 @@ SHOWN = 150
 _ERROR_LOG = re.compile(
     rb"^(?:\[\w{3} \w{3} [ \d]\d [\d:.]+ \d{4}\] \[|\d{4}/\d\d/\d\d [\d:]{8} \[[a-z]+\] )", re.M
 )
-_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_CONTROLS = bytes([*range(1, 9), *range(14, 27), *range(28, 32)])
 _PRIVATE_PARTS = (
     (r"^[^\s\[]+ \S+ [^\[]*(?= \[\d)", "{client}"),
     (r"(?<![\w/])\d{1,3}(?:\.\d{1,3}){3}\b|(?<![\w/:])[0-9a-fA-F:]*::[0-9a-fA-F:]+", "{address}"),
@@ -30,7 +30,7 @@ def refuse_non_text(name: str, head: bytes) -> None:
         cause = "wrong encoding: it is UTF-16. Convert it: iconv -f UTF-16 -t UTF-8."
     elif text.startswith(b"PK\x03\x04") or head[257:262] == b"ustar":
         cause = "a zip or tar archive, or a spreadsheet. Unpack it, or save it as CSV."
-    elif 20 * len(_CONTROL.findall(text.replace(b"\0", b""))) > len(text):
+    elif 20 * (len(text) - len(text.translate(None, _CONTROLS))) > len(text):
         cause = "a binary file, not a log. Name an access log: plain, gzip, bzip2, xz or zstd."
     elif b"\r" in text.strip() and b"\n" not in text.strip() and not is_spmf(head):
         cause = "lines end with a bare carriage return. Convert them: tr '\\r' '\\n'."

@@ -6,9 +6,8 @@ from smds_cli.logs.stamps import is_digit, is_letter, read_number, read_stamp
 from smds_cli.model import Array
 
 # A step is (operation, slot, start, end); the last two mark its text: a delimiter or a pattern.
-LITERAL, UNTIL, WORD, REST, STAMP, CELL, JSON_VALUE, ONLY_IF, UNLESS, LOOSE_TAIL, DROP_DASH = range(
-    11
-)
+LITERAL, UNTIL, WORD, REST, STAMP, CELL, JSON_VALUE, LOOSE_TAIL = range(8)
+ONLY_IF, UNLESS, DROP_DASH, DROP_PORT = range(8, 12)
 # Slots that are interned together stand together.
 CLIENT, FORWARDED, KEY, AGENT, HOST, QUERY, TARGET, METHOD, REQUEST_LINE, STATUS, TIME, SKIP = (
     range(12)
@@ -220,6 +219,12 @@ def find_fields(
                 stop = position = find(data, stop + 1, end, SPACE, TAB)
         elif operation == REST:
             position = end
+        elif operation == DROP_PORT:
+            start, stop = spans[2 * slot], spans[2 * slot + 1]
+            colon = stop - 1
+            while colon > start and is_digit(data, colon, stop):
+                colon -= 1
+            stop = colon if colon > start and byte_at(data, colon) == COLON else stop
         elif operation == DROP_DASH:
             start, stop = spans[2 * slot], spans[2 * slot + 1]
             unset = start < stop and find(data, start, stop, QUESTION, QUESTION) == stop

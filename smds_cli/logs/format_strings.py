@@ -80,6 +80,8 @@ def compile_format(name: str, text: str, spelling: Spelling, key: str | None = N
     steps = list(_steps(pieces, slots))
     if nginx and slots.get("uri_args") == fields.TARGET and spelling.escapes == "backslash":
         steps.append(Step(fields.DROP_DASH, fields.TARGET))  # $uri$is_args$args gives /a- for /a
+    if spelling.client_has_port:  # it would make every connection a distinct value
+        steps.append(Step(fields.DROP_PORT, fields.CLIENT))
     return Layout.of(name, steps, spelling._replace(decoded_path=decoded))
 
 

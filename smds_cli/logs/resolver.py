@@ -5,13 +5,14 @@ import struct
 from collections import Counter
 from collections.abc import Callable
 from datetime import UTC, datetime, tzinfo
+from functools import partial
 from urllib.parse import unquote_to_bytes
 
 import numpy as np
 
 from smds_cli.config.settings import Reading
 from smds_cli.logs import scanner
-from smds_cli.logs.clients import Networks, Prefix, client_of, read_prefix
+from smds_cli.logs.clients import Networks, client_of, read_prefix
 from smds_cli.logs.machine import PADDING, padded
 from smds_cli.logs.memo import Memo
 from smds_cli.logs.page_names import PageNamer, host_name, masked, printable, unescaped
@@ -33,6 +34,8 @@ DIRECT, PRIVATE, CLOUDFLARE, IGNORED = range(4)
 _WHO = np.dtype([("hash", "<u8"), ("host", "<u4"), ("with_agent", "u1"), ("kind", "u1")])
 _AGENT = np.dtype([("hash", "<u8"), ("id", "<u4")])
 _pack_who, _pack_agent = struct.Struct("<8sIBB").pack, struct.Struct("<8sI").pack
+_pack_id = struct.Struct("<I").pack
+_NOTHING = (ABSENT_VALUE, b"-")
 _QUARTER_HOUR = 900
 
 
@@ -95,7 +98,8 @@ class Resolver:
             (IGNORED, Networks("ignore_clients", reading.ignore_clients)),
             (PRIVATE, Networks("", ["private"])),
             (CLOUDFLARE, Networks("", ["cloudflare"])),
-        ][0 if reading.ignore_clients else 1 :]
+        ]
+        self._notable = Networks("", [*reading.ignore_clients, "private", "cloudflare"])
         self._namer = PageNamer(reading.query_keys)
         self._hosts = [""]
         self._host_ids = {"": 0}
@@ -118,16 +122,17 @@ class Resolver:
         counts: Counter[str] = Counter()
         totals = np.bincount(scan.rows[scanner.TARGETS]).tolist()
         for raw, count in zip(_values(scan, scanner.TARGETS), totals, strict=True):
-            counts[self._name(raw, scan.layout.spelling)[1]] += count
+            target = raw.partition(SEPARATOR)[2].partition(b"?")[0]
+            counts[self._namer.name(target, b"", scan.layout.spelling)[1]] += count
         return counts
 
     def _resolve(self, scan: Scan) -> tuple[Requests, Array | slice]:
         spelling, rows = scan.layout.spelling, scan.rows
         if spelling not in self._memos:
             self._memos[spelling] = (
-                Memo(lambda raw: self._who(raw, spelling), _WHO, self._cache_size),
-                Memo(lambda raw: self._agent(raw, spelling), _AGENT, self._cache_size // 2),
-                Memo(lambda raw: self._page(raw, spelling), "<u4", self._cache_size),
+                Memo(partial(self._who, spelling), _WHO, self._cache_size),
+                Memo(partial(self._agent, spelling), _AGENT, self._cache_size // 2),
+                Memo(partial(self._page, spelling), "<u4", self._cache_size),
             )
         who_memo, agent_memo, page_memo = self._memos[spelling]
         who = who_memo.of(scan.values[scanner.WHO], scan.counts[scanner.WHO])
@@ -160,7 +165,8 @@ class Resolver:
         """A page is a host and a target, so each target gets its host's id, if it has one."""
         values, count = scan.values[scanner.TARGETS], scan.counts[scanner.TARGETS]
         rows = scan.rows[scanner.TARGETS].astype(np.intp)
-        named = np.array([self._host_id(_present(raw)) for raw in _values(scan, scanner.HOSTS)])
+        raw_hosts = _values(scan, scanner.HOSTS)
+        named = np.array([self._host_id(_present(raw).decode("latin-1")) for raw in raw_hosts])
         if named.any() or client_hosts.any():
             hosts = np.maximum(named[scan.rows[scanner.HOSTS]], client_hosts[clients])
             if hosts.min() == hosts.max():
@@ -188,25 +194,26 @@ class Resolver:
         hasher.update(text.encode())
         return hasher.digest()
 
-    def _host_id(self, raw: bytes) -> int:
-        name = host_name(raw) if raw else ""
-        if name not in self._host_ids:
-            self._host_ids[name] = len(self._hosts)
-            self._hosts.append(name)
-        return self._host_ids[name]
+    def _host_id(self, raw: str) -> int:
+        if raw not in self._host_ids:
+            self._host_ids[raw] = len(self._hosts)
+            self._hosts.append(host_name(raw.encode("latin-1")))
+        return self._host_ids[raw]
 
-    def _who(self, raw: bytes, spelling: Spelling) -> bytes:
+    def _who(self, spelling: Spelling, raw: bytes) -> bytes:
         chain, forwarded, key = raw.replace(ABSENT_VALUE, b"").decode("latin-1").split("\x1f", 2)
-        prefix = read_prefix(chain) if spelling.loose_prefix else Prefix(chain)
-        key = prefix.user if spelling.loose_prefix and self._by_user else key
-        forwarded = prefix.forwarded or forwarded
-        client = client_of(prefix.client, forwarded, self._trusted, spelling.client_has_port)
-        kind = next((kind for kind, networks in self._kinds if client in networks), DIRECT)
+        host = ""
+        if spelling.loose_prefix:
+            chain, chain_before, host, user = read_prefix(chain)
+            forwarded, key = chain_before or forwarded, user if self._by_user else key
+        client, kind = client_of(chain, forwarded, self._trusted), DIRECT
+        if client in self._notable:
+            kind = next(kind for kind, networks in self._kinds if client in networks)
         by_key = key not in ("", "-", '""', "REDACTED")
         digest = self._hash(f"key {key}" if by_key else f"client {client}")
-        return _pack_who(digest, self._host_id(prefix.host.encode("latin-1")), not by_key, kind)
+        return _pack_who(digest, self._host_id(host), not by_key, kind)
 
-    def _agent(self, raw: bytes, spelling: Spelling) -> bytes:
+    def _agent(self, spelling: Spelling, raw: bytes) -> bytes:
         if raw == ABSENT_VALUE:
             return _pack_agent(bytes(8), self._agent_id(AGENT_NOT_LOGGED))
         if raw in (b"", b"-"):
@@ -218,15 +225,12 @@ class Resolver:
         stored = masked(agent) if "@" in agent else agent
         return _pack_agent(self._hash(agent), self._agent_id(stored))
 
-    def _page(self, raw: bytes, spelling: Spelling) -> bytes:
+    def _page(self, spelling: Spelling, raw: bytes) -> bytes:
         raw, _, number = raw.partition(b"\0")
-        host, page = self._name(raw, spelling)
-        host = self._hosts[int(number or 0)] or host
-        return self._page_id(host + HOST_MARK + page if host else page).to_bytes(4, "little")
-
-    def _name(self, raw: bytes, spelling: Spelling) -> tuple[str, str]:
         query, _, target = raw.partition(SEPARATOR)
-        return self._namer.name(target, _present(query), spelling)
+        host, page = self._namer.name(target, b"" if query in _NOTHING else query, spelling)
+        host = (number and self._hosts[int(number)]) or host
+        return _pack_id(self._page_id(host + HOST_MARK + page if host else page))
 
 
 def _values(scan: Scan, group: int) -> list[bytes]:
@@ -234,4 +238,4 @@ def _values(scan: Scan, group: int) -> list[bytes]:
 
 
 def _present(raw: bytes) -> bytes:
-    return b"" if raw in (ABSENT_VALUE, b"-") else raw
+    return b"" if raw in _NOTHING else raw

@@ -15,12 +15,13 @@ MAX_BYTES = 1 << 29
 _SEQUENCE = re.compile(rb"(?:(?:\d{1,18}+|-1)[ \t]++)*+(?:-2|-1)")
 _TIME_MARK = re.compile(rb"<\d+>\s*")
 _ITEM_NAME = re.compile(rb"@ITEM=(\d{1,18})=(.+)")
+_LIKELY = re.compile(rb"[ \t]-1\b")
 _COMMENTS = (b"#", b"%", b"@")
 STEP_END, SEQUENCE_END = -1, -2
 
 
 def is_spmf(head: bytes) -> bool:
-    if b" -1" not in head and b"\t-1" not in head and b"@ITEM=" not in head:
+    if not _LIKELY.search(head, 0, 2048) and head[:1] not in b"#%@\xef":
         return False
     lines = [line for line in _lines(head)[:200] if line and not line.startswith(_COMMENTS)]
     if not lines:

@@ -51,7 +51,7 @@ def find_table(head: bytes, chosen: Mapping[str, str]) -> Table | None:
 
 def header_rows(head: bytes) -> Iterator[tuple[int, list[str], str]]:
     """The first lines that could be a table's header."""
-    lines = re.split(r"\r\n|\r|\n", head.decode("utf-8-sig", "replace"), maxsplit=TITLE_ROWS)
+    lines = re.split(r"\r\n|\r|\n", head[:4096].decode("utf-8-sig", "replace"), maxsplit=TITLE_ROWS)
     for skip, line in enumerate(lines[:TITLE_ROWS]):
         if line.startswith(("{", "#Fields:")) or '] "' in line:
             return

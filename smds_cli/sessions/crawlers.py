@@ -23,7 +23,7 @@ _MACHINE_WORDS = re.compile(
 )
 _SYNTAX = re.compile(r"\[.*?\]|\\[A-Za-z]|(?<!\\)\(.*?\)|.[?*]")
 _WORD = re.compile(r"[A-Za-z]+")
-_NO_DIGITS = str.maketrans("123456789", "000000000")
+_NO_DIGITS = bytes.maketrans(b"123456789", b"000000000")
 
 
 class _Entry(msgspec.Struct):
@@ -35,7 +35,7 @@ class AgentJudge:
         self._added = [text.lower() for text in settings.bot_agents]
         self._exempt = [text.lower() for text in settings.human_agents]
         self._named = "named" not in settings.skip_rules
-        self._shapes: dict[str, bool | list[str]] = {}
+        self._shapes: dict[bytes, list[str]] = {}
 
     def __call__(self, agent: str) -> int:
         if agent in (AGENT_NOT_LOGGED, AGENT_NOT_SENT):
@@ -48,23 +48,25 @@ class AgentJudge:
 
     def _is_crawler(self, agent: str) -> bool:
         # Agents differ mostly in their version numbers, so most of the work is shared.
-        shape = agent.translate(_NO_DIGITS)
+        shape = agent.encode().translate(_NO_DIGITS)
         suspects = self._shapes.get(shape)
         if suspects is None:
             if len(self._shapes) >= MOST_SHAPES:
                 self._shapes.clear()
-            suspects = bool(_MACHINE_WORDS.search(shape.lower())) or _suspects(shape)
-            self._shapes[shape] = suspects
-        return suspects is True or any(re.search(pattern, agent) for pattern in suspects or ())
+            suspects = self._shapes[shape] = _suspects(shape.decode())
+        return bool(suspects) and any(re.search(pattern, agent) for pattern in suspects)
 
 
-def _suspects(agent: str) -> list[str]:
-    """Those of the list's 1,500 patterns that could match. Trying all takes 1 ms an agent."""
+def _suspects(shape: str) -> list[str]:
+    """The patterns that could match an agent of this shape. Trying all 1,500 takes 1 ms."""
+    if _MACHINE_WORDS.search(shape.lower()):
+        return [""]
     return [
         pattern
-        for word in set(_WORD.findall(agent))
+        for word in set(_WORD.findall(shape))
         for literals, pattern in _patterns_within(word)
-        if all(literal in agent for literal in literals)
+        if all(literal in shape for literal in literals)
+        and re.search(pattern.encode().translate(_NO_DIGITS).decode(), shape)
     ]
 
 

@@ -17,7 +17,7 @@ from smds_cli.smds.tables import (
 )
 
 # Costs are fixed-point numbers, and two that differ by rounding alone are a tie.
-GAP, ROUNDING = 1 << 44, 1 << 13
+GAP, ROUNDING, OUT_OF_BAND = 1 << 44, 1 << 13, 1 << 61
 PAIR, SKIP_COLUMN, NEW_COLUMN = range(3)
 
 
@@ -33,18 +33,22 @@ def _fill_moves(
     pages: Array,
     costs: Array,
     moves: Array,
-) -> None:
+    slack: int,
+) -> int:
+    """The best cost among paths that stray at most `slack` from the shortest ways across."""
+    below, above = max(count - length, 0) + slack, max(length - count, 0) + slack
     for step in range(length + 1):
-        costs[step] = step * GAP
+        costs[step] = step * GAP if step <= above else OUT_OF_BAND
     for row in range(count):
         column = order[row]
         users, total, item = nodes[column, USERS], nodes[column, TOTAL], nodes[column, FIRST_ITEM]
         while item != NONE:
             pages[tokens[item] >> 1, SCRATCH] = nodes[item, WEIGHT]
             item = nodes[item, NEXT_ITEM]
-        diagonal, left = costs[0], costs[0] + GAP
-        costs[0] = left
-        for step in range(length):
+        first = max(0, row - below)
+        diagonal, left = costs[first], costs[first] + GAP if row < below else OUT_OF_BAND
+        costs[first] = left
+        for step in range(first, min(length, row + above + 1)):
             shared = 0
             for at in range(steps[step], steps[step + 1]):
                 shared += pages[tokens[at] >> 1, SCRATCH]
@@ -61,6 +65,7 @@ def _fill_moves(
         while item != NONE:
             pages[tokens[item] >> 1, SCRATCH] = 0
             item = nodes[item, NEXT_ITEM]
+    return costs[length]
 
 
 @helper
@@ -99,8 +104,14 @@ def align(
     while column != NONE:
         order[row], column = column, nodes[column, NEXT_COLUMN]
         row += 1
-    if not identical:
-        _fill_moves(tokens, steps, length, nodes, order, row, cluster[ALIGNED], pages, costs, moves)
+    # Ukkonen's band: each step astray costs two gaps, so a cost found bounds how far to look.
+    slack, needed = -1, 0 if length > 16 else length
+    while not identical and slack < needed:
+        slack = needed
+        cost = _fill_moves(
+            tokens, steps, length, nodes, order, row, cluster[ALIGNED], pages, costs, moves, slack
+        )
+        needed = ((cost + ROUNDING) // GAP - abs(row - length)) // 2
     step, following = length, NONE
     while row or step:
         move = NEW_COLUMN if row == 0 else SKIP_COLUMN if step == 0 else PAIR

@@ -67,9 +67,9 @@ def cluster(batch: Sequences, settings: Smds) -> Clustering:
     rules = np.array([*map(_millionths, shares), count_k, _millionths(settings.refresh_rank)])
     labels, nodes = np.full(len(batch), NONE, np.int32), np.zeros((len(tokens), 8), np.int32)
     clusters, members = np.zeros((len(batch), 9), np.int64), np.zeros((len(batch), 3), np.int64)
-    pages = np.zeros((page_count, 4), np.int32)
+    pages = np.zeros((page_count, tables.POSTINGS + tables.LENGTHS), np.int32)
     clusters[:, [tables.FIRST_COLUMN, tables.FIRST_MEMBER, tables.SEEN_BY]] = NONE
-    members[:, tables.NEXT_MEMBER] = pages[:, tables.FIRST_POSTING] = NONE
+    members[:, tables.NEXT_MEMBER] = pages[:, tables.FIRST_POSTING : tables.POSTINGS] = NONE
     masks, bits = np.zeros((page_count, words), np.uint64), np.zeros((2, words), np.uint64)
     steps, costs, order, ranked = (
         np.empty(size, np.int64)

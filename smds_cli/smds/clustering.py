@@ -16,6 +16,7 @@ from smds_cli.smds.tables import (
     FIRST_MEMBER,
     FIRST_POSTING,
     FIRST_STEPS,
+    LENGTHS,
     MEMBERS,
     MILLION,
     NEXT_COLUMN,
@@ -44,6 +45,11 @@ FIRST_BUDGET, BUDGET_PER_TOKEN = 1_000_000, 200
 
 
 @helper
+def _list_for(length: int) -> int:
+    return min(length, LENGTHS) - 1
+
+
+@helper
 def _nearest(
     tokens: Array,
     steps: Array,
@@ -58,10 +64,14 @@ def _nearest(
     bits: Array,
 ) -> int:
     """Section 4.4's three conditions; a tie goes to the oldest cluster."""
+    shortest = -(-length * MILLION // (MILLION + rules[TOLERANCE]))
+    longest = length * MILLION // max(1, MILLION - rules[TOLERANCE])
+    first_list, lists = _list_for(shortest), _list_for(longest) - _list_for(shortest) + 1
     for step in range(length):
         rarity[step] = 0
         for at in range(steps[step], steps[step + 1]):
-            rarity[step] += pages[tokens[at] >> 1, POSTINGS]
+            for which in range(first_list, first_list + lists):
+                rarity[step] += pages[tokens[at] >> 1, POSTINGS + which]
     best, best_common, best_longer = NONE, rules[MIN_SIMILARITY], MILLION
     # A cluster that holds none of the rarest steps cannot have enough in common with the rest.
     for missed in range(length):
@@ -71,12 +81,11 @@ def _nearest(
         for other in range(length):
             step = other if rarity[other] < rarity[step] else step
         rarity[step] = 1 << 60
-        for at in range(steps[step], steps[step + 1]):
-            posting = pages[tokens[at] >> 1, FIRST_POSTING]
+        for at in range(steps[step] * lists, steps[step + 1] * lists):
+            posting = pages[tokens[at // lists] >> 1, FIRST_POSTING + first_list + at % lists]
             while posting != NONE:
                 number, posting = nodes[posting, POSTED_CLUSTER], nodes[posting, NEXT_POSTING]
-                first = clusters[number, FIRST_STEPS]
-                if abs(length - first) * MILLION > rules[TOLERANCE] * first:
+                if not shortest <= clusters[number, FIRST_STEPS] <= longest:
                     continue
                 if clusters[number, SEEN_BY] == session:
                     continue
@@ -101,17 +110,24 @@ def _nearest(
 
 @helper
 def _post(
-    tokens: Array, start: int, stop: int, number: int, refreshed: bool, nodes: Array, pages: Array
+    tokens: Array,
+    start: int,
+    stop: int,
+    number: int,
+    which: int,
+    refreshed: bool,
+    nodes: Array,
+    pages: Array,
 ) -> None:
     """Lists the cluster under each page that this session may have brought to its alignment."""
     for at in range(start, stop):
         page = tokens[at] >> 1
-        first = pages[page, FIRST_POSTING]
+        first = pages[page, FIRST_POSTING + which]
         is_new = refreshed or nodes[at, WEIGHT] > 0
         if is_new and (first == NONE or nodes[first, POSTED_CLUSTER] != number):
             nodes[at, POSTED_CLUSTER], nodes[at, NEXT_POSTING] = number, first
-            pages[page, FIRST_POSTING] = at
-            pages[page, POSTINGS] += 1
+            pages[page, FIRST_POSTING + which] = at
+            pages[page, POSTINGS + which] += 1
 
 
 @helper
@@ -228,7 +244,7 @@ def cluster_batch(
             limited += not align(
                 tokens, steps, length, copies, identical, nodes, cluster, pages, order, costs, moves
             )
-        _post(tokens, start, stop, number, refresh, nodes, pages)
+        _post(tokens, start, stop, number, _list_for(cluster[FIRST_STEPS]), refresh, nodes, pages)
     return count, refreshes, limited
 
 

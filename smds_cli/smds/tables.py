@@ -16,8 +16,9 @@ NEXT_COLUMN, USERS, TOTAL, FIRST_ITEM, NEXT_ITEM, WEIGHT, NEXT_POSTING, POSTED_C
 FIRST_COLUMN, COLUMNS, ALIGNED, SIZE, FIRST_STEPS, FIRST_MEMBER, MEMBERS, SEEN_BY, BUDGET = range(9)
 # Per session. A member stands for all identical sessions of its cluster.
 NEXT_MEMBER, COPIES, SIMILARITY_SUM = range(3)
-# Per page.
-FIRST_POSTING, POSTINGS, SCRATCH, SCRATCH_TOO = range(4)
+# Per page. It lists the clusters that hold it by their length, the longer ones together.
+LENGTHS = 12
+SCRATCH, SCRATCH_TOO, FIRST_POSTING, POSTINGS = 0, 1, 2, 2 + LENGTHS
 
 
 @helper

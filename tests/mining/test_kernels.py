@@ -37,6 +37,7 @@ CASES = [
     *((seed, 50, (3, 5, 8), 8, 3, {}) for seed in range(8)),
     *((seed, 8, (length,), 12, 2, {}) for seed, length in enumerate((63, 64, 65))),
     (0, 4, (129,), 5, 1, {}),
+    *((seed, 14, (20, 23), items, 1, {}) for seed in range(4) for items in (2, 30)),
     *((seed, 50, (4, 6), 6, 2, {"k": "2", "min_similarity": "0.5"}) for seed in range(4)),
     *((seed, 40, (3, 9), 7, 1, {"tolerance": "2", "min_similarity": "0.3"}) for seed in range(4)),
     *((seed, 30, (6,), 7, 2, {"refresh_rank": "1", "k": "0.9"}) for seed in range(3)),

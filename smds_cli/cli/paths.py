@@ -1,0 +1,114 @@
+"""`smds paths`"""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import smds_cli
+from smds_cli.cli.options import call, present, shared_options
+
+if TYPE_CHECKING:
+    from smds_cli.results.paths import Failed, FunnelStep, Neighbours, PathsResult, Ranking
+
+PAGES_SHOWN, LEAKS_SHOWN = 10, 5
+
+
+@click.command("paths")
+@click.option(
+    "--page",
+    "pages",
+    metavar="PAGE",
+    multiple=True,
+    required=True,
+    help="A page, in which * stands for any text. Repeat it for the steps of a funnel.",
+)
+@shared_options
+def command(**options: Any) -> None:
+    """What comes before and after a page? Where does a funnel leak?
+
+    With one --page, shows its neighbours, entries, exits and failed requests. With several, shows
+    how many sessions reach each in turn, and where the others go.
+    """
+    result = call(smds_cli.paths, options)
+    present(result, options, lambda: show(result, options["top"] is not None))
+
+
+def show(result: "PathsResult", in_full: bool) -> None:
+    from smds_cli.cli import display
+
+    display.overview(result.lines, result.sessions, result.start, result.end)
+    if result.page:
+        _show_page(result.page, None if in_full else PAGES_SHOWN)
+    if result.funnel:
+        _show_funnel(result.funnel, None if in_full else LEAKS_SHOWN)
+    if result.note:
+        display.line(f"\n{result.note}")
+
+
+def _show_page(page: "Neighbours", most: int | None) -> None:
+    from smds_cli.cli import display
+
+    views, sessions = display.counted(page.views, "view"), display.counted(page.sessions, "session")
+    display.line(f"\n{page.page}: {views} in {sessions}.", "bold")
+    for title, edge, count, ranking in (
+        ("Before", "(entered the site here)", page.entries, page.before),
+        ("After", "(left the site)", page.exits, page.after),
+    ):
+        if page.views:
+            rows = _shares(edge, count, ranking, page.views, most)
+            display.table(title, (">Views", ">Share", "Page"), rows)
+    _show_failed("Failed requests made from it", page.failed_from, most)
+    _show_failed("Failed requests for it", page.failed_for, most)
+
+
+def _show_funnel(funnel: "list[FunnelStep]", most: int | None) -> None:
+    from smds_cli.cli import display
+    from smds_cli.output.report.wording import duration
+
+    def share(count: int, total: int) -> str:
+        return display.percent(count / total) if total else ""
+
+    rows = (
+        (
+            *(number, step.sessions, share(step.sessions, funnel[0].sessions)),
+            share(step.sessions, funnel[number - 2].sessions) if number > 1 else "",
+            "" if step.median_seconds is None else duration(step.median_seconds),
+            step.page,
+        )
+        for number, step in enumerate(funnel, 1)
+    )
+    columns = (">Step", ">Sessions", ">Of first", ">Of previous", ">Time", "Page")
+    display.table("Funnel", columns, rows)
+    display.line(
+        "Other pages may come between steps. Time is the median since the step before.", "dim"
+    )
+    for number, step in enumerate(funnel, 1):
+        if step.left:
+            title = f"Lost after step {number}: {display.counted(step.left, 'session')}"
+            leaks = _shares("(left the site)", step.exits, step.went_to, step.left, most)
+            display.table(title, (">Sessions", ">Share", "Went to"), leaks)
+            _show_failed(f"Failed requests made from step {number}'s page", step.failed_from, most)
+
+
+def _shares(
+    edge: str, edge_count: int, ranking: "Ranking", total: int, most: int | None
+) -> Iterator[tuple[int, str, str]]:
+    from smds_cli.cli import display
+
+    listed = [(item.page, item.count) for item in ranking.pages[:most]]
+    others = ranking.total - sum(count for _, count in listed)
+    for label, count in [(edge, edge_count), *listed, ("(other pages)", others)]:
+        if count:
+            yield count, display.percent(count / total), label
+
+
+def _show_failed(title: str, failed: "Failed", most: int | None) -> None:
+    from smds_cli.cli import display
+
+    rows = (
+        (item.count, item.status, display.path([[item.came_from or "(no page)"], [item.page]]))
+        for item in failed.requests[:most]
+    )
+    if failed.total:
+        display.table(f"{title}: {failed.total:,}", (">Times", ">Status", "Request"), rows)

@@ -1,0 +1,41 @@
+"""`smds report`"""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+import msgspec
+
+import smds_cli
+from smds_cli.cli.changes import CHANGE_OPTIONS
+from smds_cli.cli.messages import safe
+from smds_cli.cli.options import call, present, setting_options, shared_options
+
+if TYPE_CHECKING:
+    from smds_cli.results.report import ReportResult
+
+
+@click.command("report")
+@shared_options
+@setting_options(f"min_length:N {CHANGE_OPTIONS}")
+def command(**options: Any) -> None:
+    """All of it, in one page to open in a browser.
+
+    Reads the logs once. Writes report.html, which works offline, and the files of all other
+    commands.
+    """
+    result = call(smds_cli.report, options)
+    # The JSON must not depend on where the files went.
+    present(msgspec.structs.replace(result, file=msgspec.UNSET), options, lambda: show(result))
+
+
+def show(result: "ReportResult") -> None:
+    from smds_cli.cli import display
+
+    display.overview(result.lines, result.sessions, result.start, result.end)
+    for finding in result.findings:
+        display.line(f"\n{finding.headline}", "bold")
+        display.line(finding.text)
+        if finding.steps:
+            display.console().print(display.path(finding.steps), overflow="fold")
+    # Never wrapped, so that it can be copied.
+    click.echo(f"\nReport: {safe(str(result.file))}")

@@ -1,0 +1,29 @@
+"""The result of `smds report`."""
+
+from typing import Literal
+
+import msgspec
+
+from smds_cli.results.changes import ChangesResult
+from smds_cli.results.common import Result, Steps
+from smds_cli.results.journeys import MineResult
+from smds_cli.results.paths import Overview
+from smds_cli.results.profiles import ProfilesResult
+
+
+class Finding(msgspec.Struct):
+    """A plain sentence, and the pages that it speaks of."""
+
+    topic: Literal["changes", "journeys", "long", "errors", "pages", "profiles", "lines"]
+    headline: str
+    text: str
+    steps: Steps = []
+
+
+class ReportResult(Result, kw_only=True):
+    findings: list[Finding]
+    mine: MineResult
+    profiles: ProfilesResult
+    changes: ChangesResult
+    overview: Overview
+    file: str | msgspec.UnsetType = msgspec.UNSET  # where report.html was written, if it was

@@ -85,6 +85,6 @@ class Judge:
         holds = (
             min(strength, pace) > 0
             and max(old, new) >= self.settings.min_ratio * min(old, new)
-            and max(self.corrected(strength), p_value(pace)) <= self.settings.significance
+            and self.corrected(min(strength, pace)) <= self.settings.significance
         )
         return float(strength) if holds else 0

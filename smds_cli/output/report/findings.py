@@ -9,7 +9,7 @@ from smds_cli.results.paths import Overview
 from smds_cli.results.profiles import ProfilesResult
 from smds_cli.results.report import Finding
 
-CHANGES_TOLD = 3
+MOST_FINDINGS, CHANGES_TOLD = 6, 3
 FEWEST_FAILURES, FEWEST_LOST = 3, 10
 USUAL_WAY_ON = 1 / 3
 """A step that fewer take is one choice among many, and not taking it is no drop-off."""
@@ -37,9 +37,9 @@ def findings(
         *_changes(changes),
         *_errors(overview),
         *_journeys(mine),
-        *_entry(overview, mine.sessions),
         *_profiles(profiles),
-    ]
+        *_entry(overview, mine.sessions),
+    ][:MOST_FINDINGS]
 
 
 def _changes(result: ChangesResult) -> Iterator[Finding]:

@@ -1,0 +1,58 @@
+import pytest
+from msgspec import to_builtins
+
+import smds_cli
+from tests.naive import answers as naive
+
+
+@pytest.mark.parametrize("glob", ["/", "/docs/*", "/docs/old1"])
+def test_one_page(site, glob):
+    found = smds_cli.paths(site.log, pages=glob, top=4).page
+    assert to_builtins(found) == naive.neighbours(site.visits, site.failures, glob, 4)
+
+
+@pytest.mark.parametrize("globs", [["/", "/docs/*", "/shop/a"], ["/", "/"], ["/pay", "/", "/"]])
+def test_funnel(site, globs):
+    found = smds_cli.paths(site.log, pages=globs, top=4).funnel
+    assert to_builtins(found) == list(naive.funnel(site.visits, site.failures, globs, 4))
+
+
+def test_unknown_page_suggests_the_nearest(site):
+    with pytest.raises(smds_cli.SmdsError, match="nearest: /sale"):
+        smds_cli.paths(site.log, pages="/sael")
+
+
+def test_main_pages_and_errors(site):
+    overview = site.report.overview
+    assert len(overview.main_pages) == 20
+    for page in overview.main_pages:
+        assert to_builtins(page) == naive.neighbours(site.visits, site.failures, page.page, 20)
+    assert to_builtins(overview.failed_inside) == naive.failed(site.failures, 20)
+
+
+def test_step_matrix(site):
+    matrix = site.report.overview.matrix
+    listed = [row.page for row in matrix.rows]
+    assert len(matrix.ended) == 6
+    for step, ended in enumerate(matrix.ended):
+        pages = [visit[2][step] for visit in naive.at_step(site.visits, step, bool)]
+        assert [row.sessions[step] for row in matrix.rows] == list(map(pages.count, listed))
+        assert matrix.elsewhere[step] == sum(page not in listed for page in pages)
+        assert ended == len(site.visits) - len(pages)
+
+
+def test_flow(site):
+    flow = site.report.overview.flow
+
+    def at(visits, step, node):
+        listed = [other.page for other in flow[step]]
+        return naive.at_step(visits, step, lambda p: (p if p in listed else None) == node.page)
+
+    assert len(flow) == 4
+    for step, nodes in enumerate(flow):
+        for node in nodes:
+            here = at(naive.at_step(site.visits, 1, bool), step, node)
+            assert node.sessions == len(here)
+            assert node.exits == sum(len(visit[2]) == step + 1 for visit in here)
+            targets = flow[step + 1] if step < 3 else []
+            assert node.onward == [len(at(here, step + 1, target)) for target in targets]

@@ -1,0 +1,66 @@
+import json
+import shutil
+from pathlib import Path
+
+import msgspec
+import pytest
+
+from smds_cli.cli import run
+from smds_cli.output.report.page import render
+from tests.naive import answers as naive
+
+
+@pytest.fixture
+def page(site):
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("the browser tests need chromium")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium).new_page()
+        address, seen = Path(site.report.file).as_uri(), []
+        for event in ("console", "pageerror", "dialog"):
+            page.on(event, lambda what: seen.append(what))
+        page.on("request", lambda request: request.url == address or seen.append(request))
+        page.goto(address)
+        yield page
+        assert seen == []
+
+
+def test_search_and_folds(page):
+    assert (page.locator("img").count(), page.locator("script").count()) == (0, 1)
+    page.locator("#journeys .more > summary").press("Enter")
+    assert page.locator("#journeys .row:visible").count() == 20
+    page.keyboard.press("/")
+    page.keyboard.type("onerror")
+    assert "img" in page.locator("#changes .found:visible").inner_text()
+    assert page.locator("#journeys .row:visible").count() == 1
+    page.keyboard.press("Escape")
+    assert page.locator("#journeys .row:visible").count() == 20
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_shown_journeys_are_true(page, site):
+    for row in page.locator("#journeys .row").all():
+        steps = row.locator(".page").all_text_contents()
+        if "onerror" not in "".join(steps):
+            counts = [len(naive.holders(site.visits, steps[: n + 1])) for n in range(len(steps))]
+            shown = row.locator("[data-figure]").all_text_contents()
+            assert shown == [f"{count:,}" for count in [counts[-1], *counts]]
+
+
+def test_size_is_bounded(site):
+    replace, mine = msgspec.structs.replace, site.report.mine
+    huge = replace(mine.journeys[0], steps=[["/&" * 2000]] * 64, reached=[1] * 64)
+    report = replace(site.report, mine=replace(mine, journeys=[huge] * 1000))
+    assert len(render(report)) <= 6_000_000
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "note"),
+    [("a.log", "", "no sessions"), ("a.spmf", "1 2 -1 3 -1 -2\n" * 9, "need times")],
+)
+def test_input_without_times(tmp_path, capsys, name, text, note):
+    (tmp_path / name).write_text(text)
+    assert run(["report", str(tmp_path / name), "-o", str(tmp_path / "out")]) == 0
+    assert capsys.readouterr().out.endswith("report.html\n")
+    assert note in json.loads((tmp_path / "out/changes.json").read_text())["note"]

@@ -1,0 +1,72 @@
+"""Brute-force twins of paths, changes and the overview. A visit is (visitor, start, pages)."""
+
+from collections import Counter
+from fnmatch import fnmatchcase
+from statistics import median
+
+PAUSE = 10
+"""The tests' visits spend this many seconds on each page."""
+
+
+def places(pages, globs):
+    """Where each step is first taken, as far as the visit gets."""
+    found = []
+    for at, page in enumerate(pages):
+        if len(found) < len(globs) and fnmatchcase(page, globs[len(found)]):
+            found.append(at)
+    return found
+
+
+def holders(visits, steps, start=0, end=2**32):
+    return [v for v in visits if start <= v[1] < end and len(places(v[2], steps)) == len(steps)]
+
+
+def ranking(pages, top):
+    ranked = sorted(Counter(pages).items(), key=lambda item: (-item[1], item[0]))[:top]
+    return {"total": len(pages), "pages": [{"page": page, "count": n} for page, n in ranked]}
+
+
+def failed(failures, top):
+    """A failure is (the page before or "", page, status)."""
+    ranked = sorted(Counter(failures).items(), key=lambda item: (-item[1], item[0]))[:top]
+    requests = [
+        {"came_from": source or None, "page": page, "status": status, "count": count}
+        for (source, page, status), count in ranked
+    ]
+    return {"total": len(failures), "requests": requests}
+
+
+def neighbours(visits, failures, glob, top):
+    views = [(v[2], at) for v in visits for at, page in enumerate(v[2]) if fnmatchcase(page, glob)]
+    return {
+        "page": glob,
+        "sessions": len(holders(visits, [glob])),
+        "views": len(views),
+        "entries": sum(at == 0 for _, at in views),
+        "exits": sum(at == len(pages) - 1 for pages, at in views),
+        "before": ranking([pages[at - 1] for pages, at in views if at], top),
+        "after": ranking([pages[at + 1] for pages, at in views if pages[at + 1 :]], top),
+        "failed_from": failed([f for f in failures if fnmatchcase(f[0], glob)], top),
+        "failed_for": failed([f for f in failures if fnmatchcase(f[1], glob)], top),
+    }
+
+
+def funnel(visits, failures, globs, top):
+    walks = [(pages, places(pages, globs)) for *_, pages in visits]
+    for step, glob in enumerate(globs):
+        here = [(pages, found) for pages, found in walks if len(found) > step]
+        rests = [p[found[-1] + 1 :] for p, found in here if len(found) == step + 1 < len(globs)]
+        waits = [PAUSE * (found[step] - found[step - 1]) for _, found in here if step]
+        yield {
+            "page": glob,
+            "sessions": len(here),
+            "median_seconds": median(waits) if waits else None,
+            "left": len(rests),
+            "exits": rests.count([]),
+            "went_to": ranking([rest[0] for rest in rests if rest], top),
+            "failed_from": failed([f for f in failures if fnmatchcase(f[0], glob)], top),
+        }
+
+
+def at_step(visits, step, wanted):
+    return [v for v in visits if len(v[2]) > step and wanted(v[2][step])]

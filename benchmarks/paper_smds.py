@@ -71,7 +71,7 @@ def figure_1(out: Path) -> str:
     plot(out / "smds-1.png", "Figure 1: two equal sequences", ("length", "patterns"), lines, True)
     slowest = mined(Sequences.of([[0, 2] * 20] * 2))[1]
     return (
-        f"| 1 | PSP runs out of memory at length 28 | effspm finds {found[28]:,} patterns at 28, and "
+        f"| 1 | PSP runs out of memory at 28 | effspm finds {found[28]:,} patterns at 28, and "
         f"passes a cap after {max(found)}; SMDS gives one, in {slowest:.1f} ms at 40 |"
     )
 
@@ -133,8 +133,8 @@ def figure_6(out: Path, sessions: Sessions) -> str:
     slope = np.polyfit(np.log(sizes[4:]), np.log(lines["ms"][4:]), 1)[0]
     counts = lines["clusters over 0.3%"][7:]
     return (
-        f"| 6 | Time is nearly linear; the number of large clusters levels off | Time grows with size "
-        f"to the power {slope:.2f}; from 1,500 sessions on, {min(counts)}-{max(counts)} clusters |"
+        f"| 6 | Time is nearly linear; the number of large clusters levels off | Time grows "
+        f"with size to the power {slope:.2f}; from 1,500 sessions on, {min(counts)}-{max(counts)} clusters |"
     )
 
 
@@ -165,7 +165,8 @@ def figures_7_to_9(out: Path, sessions: Sessions) -> str:
     )
     return (
         f"| 7 | The worst clusters' AD is 20-33% | {steps[-1].quality[worst[-1], 1]:.0%}-"
-        f"{steps[-1].mined.worst_ad:.0%} |\n| 8 | DA ends batch 2 at 2.2% | {steps[-1].mined.da:.1%} |\n"
+        f"{steps[-1].mined.worst_ad:.0%} |\n"
+        f"| 8 | DA ends batch 2 at 2.2% | {steps[-1].mined.da:.1%} |\n"
         f"| 9 | DA is 5-19% by batch; the mean diameter 2-3% | DA {min(das):.1%}-{max(das):.1%}; "
         f"diameter {min(diameters):.1%}-{max(diameters):.1%} |"
     )

@@ -36,9 +36,8 @@ def reference():
         shown = click.Command(
             name, params=own, help=command.help, options_metavar=usage, add_help_option=False
         )
-        parts.append(
-            f"```\n{shown.get_help(click.Context(shown, info_name=f'smds {name}', terminal_width=100))}\n```\n"
-        )
+        context = click.Context(shown, info_name=f"smds {name}", terminal_width=100)
+        parts.append(f"```\n{shown.get_help(context)}\n```\n")
     for section, settings in groupby(catalogue(), lambda setting: setting.section):
         parts.append(f"## Settings: `{section}`\n" if section else "## Settings\n")
         rows = ["| Setting | Default | Meaning |", "|---|---|---|"]

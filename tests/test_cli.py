@@ -41,6 +41,24 @@ def test_summaries_fit_80_columns_and_quiet_is_quiet(smds, command):
     assert smds(*command.split(), ROOT / "sample_logs", "-q") == (0, "", "")
 
 
+def test_explain_gives_the_format_and_examples(smds, write):
+    lines = [
+        *visit(["/a", "/a", "/x.png"]),
+        line("/gone", 99, status=404),
+        line(agent="curl/8"),
+        "?",
+    ]
+    result = smds("sessions", write(lines), "--explain", "--json").json()
+    assert result["sources"][0]["formats"] == ["combined"]
+    assert {reason: some[0]["text"][:7] for reason, some in result["examples"].items()} == {
+        "asset": "/x.png",
+        "bot.named": "curl/8",
+        "failed": "/gone",
+        "malformed": "line 6:",
+        "reload": "/a",
+    }
+
+
 def test_trends_of_the_sample(smds, tmp_path):
     smds("mine", ROOT / "sample_logs")
     outcome = smds("dynaweb", "--trends", "--json")

@@ -36,7 +36,8 @@ NGINX_FORMATS = {
         '$status $body_bytes_sent "$http_referer" "$http_user_agent" "$http_x_forwarded_for"'""",
     "json": """escape=json '{"time":"$time_iso8601","remote_addr":"$remote_addr",'
         '"request":"$request","status":$status,"up":$upstream_status,"agent":"$http_user_agent"}'""",
-    "custom": "'$msec|$host|$remote_addr|$request_method $uri$is_args$args|$status|$http_user_agent'",
+    "custom": "'$msec|$host|$remote_addr|$request_method $uri$is_args$args|'"
+    " '$status|$http_user_agent'",
 }
 APACHE_FORMATS = {
     "combined": r'"%h %l %u %t \"%r\" %>s %O \"%{Referer}i\" \"%{User-Agent}i\""',
@@ -85,7 +86,8 @@ def test_nginx(tmp_path):
     kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     (tmp_path / "nginx.conf").write_text(
         f"daemon off; master_process off; pid {tmp_path}/pid; events {{}} http {{"
-        f"{''.join(f'{kind}_temp_path {tmp_path};' for kind in kinds)} {' '.join(directives.values())}"
+        f"{''.join(f'{kind}_temp_path {tmp_path};' for kind in kinds)}"
+        f"{' '.join(directives.values())}"
         f"access_log {tmp_path}/stock.log; {logs} server {{ listen 127.0.0.1:{port};"
         "location /old { return 301 /shop; } location /gone { return 404; }"
         "location / { return 200 ok; } } }"

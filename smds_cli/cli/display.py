@@ -24,22 +24,26 @@ def line(text: str = "", style: str = "") -> None:
     console().print(Text(safe(text), style), overflow="fold")
 
 
-def table(title: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """A column's name starts with `>` if it holds numbers. The last one takes the room left."""
-    grid = Table(box=None, pad_edge=False, header_style="dim", padding=(0, 1))
-    for name in columns:
-        numeric = name.startswith(">")
-        grid.add_column(
-            name.lstrip(">"),
-            justify="right" if numeric else "left",
-            no_wrap=name != columns[-1],
-            overflow="fold",
-        )
-    for row in rows:
-        grid.add_row(*(_cell(value) for value in row))
+def table(title: str, columns: Sequence[str], cells: Iterable[Sequence[Any]]) -> None:
     line()
     if title:
         line(title, "bold")
+    rows(columns, cells)
+
+
+def rows(columns: Sequence[str], cells: Iterable[Sequence[Any]]) -> None:
+    """A column's name starts with `>` if it holds numbers. The last one takes the room left."""
+    named = any(name.lstrip(">") for name in columns)
+    grid = Table(box=None, pad_edge=False, header_style="dim", padding=(0, 1), show_header=named)
+    for name in columns:
+        grid.add_column(
+            name.lstrip(">"),
+            justify="right" if name.startswith(">") else "left",
+            no_wrap=name != columns[-1],
+            overflow="fold",
+        )
+    for row in cells:
+        grid.add_row(*map(_cell, row))
     console().print(grid)
 
 

@@ -78,5 +78,5 @@ def show(result: "Explanation", explain: bool) -> None:
             f"\n{reason.replace('.', ': ')}, {display.counted(count, 'line')} ({share})", "bold"
         )
         display.line(REASONS[reason], "dim")
-        for example in result.examples.get(reason, []):
-            display.line(f"{example.lines:>11,}  {example.text}")
+        if examples := result.examples.get(reason):
+            display.rows((">", ""), ((f"{item.lines:>11,}", item.text) for item in examples))

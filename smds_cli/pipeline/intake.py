@@ -108,10 +108,11 @@ class Intake:
                 "Nothing was added."
             )
         for reading in self._with_bad_lines[:FILES_WITH_EXAMPLES]:
-            shown = (
-                f"\n  line {bad.number + 1}: {diagnosis.excerpt(bad)}" for bad in reading.bad_lines
-            )
-            note(f"{reading.name}: {reading.failed:,} malformed, and left out:{''.join(shown)}")
+            shown = [
+                f"line {bad.number + 1}: {diagnosis.excerpt(bad)}" for bad in reading.bad_lines
+            ]
+            self._ingested.examples.setdefault("malformed", Counter()).update(shown)
+            note("\n  ".join([f"{reading.name}: {reading.failed:,} malformed, left out.", *shown]))
         if self._resolver.used_zone:
             self._store.set_meta("zone", zone := self._context.settings.timezone)
             note(f"Stamps that name no zone were read as {zone}. Set --timezone if that is wrong.")

@@ -56,13 +56,14 @@ class Run:
                 raise ConfigError("SPMF input has no times, so --since and --until cannot apply.")
             return spmf.parse(self.ingested.sequence_files, self.settings.sessions.max_steps)
         from smds_cli.sessions.assembly import assemble
+        from smds_cli.sessions.cleaning import Outcome
         from smds_cli.sessions.slices import Cleaner
 
         self.context.progress("Finding sessions", 0, None)
-        cleaner = Cleaner(self.store, self.settings, self._explain)
+        outcome = Outcome(self._explain, examples=self.examples)
+        cleaner = Cleaner(self.store, self.settings, outcome)
         cleaner.run(self.context.threads)
-        self.examples = cleaner.examples
-        sessions, dropped = assemble(self.store, self.settings)
+        sessions, dropped = assemble(self.store, self.settings, outcome), outcome.dropped
         fates = self.ingested.ledger.fates()
         del fates["request"]
         self._note_oddities(sessions, dropped, cleaner)

@@ -12,7 +12,7 @@ from smds_cli.config.settings import Settings
 from smds_cli.errors import InputError
 from smds_cli.logs.requests import HOST_MARK
 from smds_cli.model import Array, Failures, Sequences, Sessions, distinct, offsets_of, run_starts
-from smds_cli.sessions.cleaning import FAILED_TYPES, VIEW_TYPES, Failed, Views
+from smds_cli.sessions.cleaning import FAILED_TYPES, VIEW_TYPES, Failed, Outcome, Views
 from smds_cli.sessions.grouping import grouped
 from smds_cli.sessions.page_rules import PageRules
 from smds_cli.sessions.slices import Summary, timeout_of
@@ -49,10 +49,9 @@ class Spool:
             return np.asarray(np.memmap(self._file, self._kind, "r+"))
 
 
-def assemble(store: Store, settings: Settings) -> tuple[Sessions, Counter[str]]:
-    """The sessions, and how many stored requests were dropped for each reason."""
-    dropped: Counter[str] = Counter()
-    pages, numbers = _page_numbers(store, settings, dropped)
+def assemble(store: Store, settings: Settings, outcome: Outcome) -> Sessions:
+    """Every stored request that is in no session is counted in `outcome`."""
+    pages, numbers = _page_numbers(store, settings, outcome.dropped)
     since, until = period(settings)
     timeout, share = timeout_of(settings), settings.memory_mb << 17
     tokens, times, lengths, visitors, ends = (
@@ -63,7 +62,7 @@ def assemble(store: Store, settings: Settings) -> tuple[Sessions, Counter[str]]:
     for views, failed, next_second in _slices(store):
         wanted = (views.seconds >= max(since, 0)) & (views.seconds <= min(until, 2**32) - 1)
         if not wanted.all():
-            dropped["outside_period"] += int(np.count_nonzero(~wanted))
+            outcome.drop("outside_period", views.pages, ~wanted)
             views = Views(*(column[wanted] for column in views))
         if len(waiting.seconds):
             views = Views(*map(np.concatenate, zip(waiting, views, strict=True)))
@@ -72,11 +71,12 @@ def assemble(store: Store, settings: Settings) -> tuple[Sessions, Counter[str]]:
         cut = _Cut(views, numbers, timeout)
         # A session that could still go on waits for the next slice, and so ends later than these.
         finished = cut.ends + timeout < next_second
-        rows = np.flatnonzero(~np.repeat(finished, cut.view_counts))
-        waiting = Views(*(column[rows] for column in views))
         fits = finished & (cut.steps.lengths <= settings.sessions.max_steps)
-        dropped["oversized"] += int(cut.view_counts[finished & ~fits].sum())
-        dropped["reload"] += int((cut.view_counts - cut.steps.lengths)[fits].sum())
+        view_finished, view_fits = (np.repeat(mask, cut.view_counts) for mask in (finished, fits))
+        rows = np.flatnonzero(~view_finished)
+        waiting = Views(*(column[rows] for column in views))
+        outcome.drop("oversized", views.pages, view_finished & ~view_fits)
+        outcome.drop("reload", views.pages, view_fits & ~cut.is_step)
         chosen = cut.in_order(np.flatnonzero(fits))
         positions = cut.steps.positions(chosen)
         tokens.append(cut.steps.tokens[positions])
@@ -96,7 +96,7 @@ def assemble(store: Store, settings: Settings) -> tuple[Sessions, Counter[str]]:
     sequences = Sequences(tokens.array(), offsets_of(lengths.array()))
     arrays = (visitors.array(), times.array(), ends.array())
     failed_requests = Failures(*(spool.array() for spool in failures))
-    return Sessions(pages, sequences, *arrays, failed_requests), +dropped
+    return Sessions(pages, sequences, *arrays, failed_requests)
 
 
 def _slices(store: Store) -> Iterator[tuple[Views, Failed, int]]:
@@ -145,6 +145,7 @@ class _Cut:
         self.view_counts = np.diff(firsts, append=len(tokens))
         self.ends = views.seconds[firsts + self.view_counts - 1].astype(np.int64)
         self.starts, self.visitors = views.seconds[firsts], views.visitors[firsts]
+        self.is_step = is_step
         self.times = views.seconds[is_step]
         offsets = np.append(np.flatnonzero(opens[is_step]), len(self.times))
         self.steps = Sequences(tokens[is_step], offsets)

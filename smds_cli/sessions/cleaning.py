@@ -16,7 +16,8 @@ from smds_cli.sessions.page_rules import BACKGROUND, EXCLUDED, OTHER_HOST
 
 BOT = "bot."
 """Starts every reason that blames a machine; the rule's name follows."""
-BY_AGENT = (BOT + "named", BOT + "no_agent")
+NAMED_BOT = BOT + "named"
+"""The one reason whose examples are agents rather than pages."""
 MOST_EXAMPLES = 200
 
 
@@ -46,14 +47,17 @@ class Outcome:
     dropped: Counter[str] = field(default_factory=Counter)
     examples: dict[str, Counter[int]] = field(default_factory=dict)
 
-    def drop(self, reason: str, requests: Requests, rows: Array) -> None:
+    def drop(self, reason: str, ids: Array, rows: Array) -> None:
         self.dropped[reason] += int(np.count_nonzero(rows))
         if self.explain and rows.any():
-            ids = (requests.agents if reason == BY_AGENT[0] else requests.pages)[rows]
-            values, counts = np.unique(ids, return_counts=True)
+            values, counts = np.unique(ids[rows], return_counts=True)
             top = np.argsort(-counts, kind="stable")[:MOST_EXAMPLES]
             found = dict(zip(values[top].tolist(), counts[top].tolist(), strict=True))
             self.examples.setdefault(reason, Counter()).update(found)
+
+    def add_examples(self, other: "Outcome") -> None:
+        for reason, examples in other.examples.items():
+            self.examples.setdefault(reason, Counter()).update(examples)
 
 
 def clean(
@@ -74,7 +78,7 @@ def clean(
 
     def drop(reason: str, rows: Array) -> Array:
         rows = rows & left
-        outcome.drop(reason, requests, rows & inside)
+        outcome.drop(reason, requests.pages, rows & inside)
         left[rows] = False
         return rows
 

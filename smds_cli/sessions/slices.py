@@ -13,7 +13,7 @@ from smds_cli.logs.requests import Requests, joined
 from smds_cli.model import Array, distinct, run_starts
 from smds_cli.sessions import crawlers
 from smds_cli.sessions.bots import HOUR, NEIGHBOURHOOD
-from smds_cli.sessions.cleaning import BY_AGENT, Failed, Outcome, Views, clean
+from smds_cli.sessions.cleaning import BOT, NAMED_BOT, Failed, Outcome, Views, clean
 from smds_cli.sessions.page_rules import PageRules
 from smds_cli.store import blocks, derived
 from smds_cli.store.database import Store
@@ -51,9 +51,9 @@ class Judged:
 
 
 class Cleaner:
-    def __init__(self, store: Store, settings: Settings, explain: bool) -> None:
-        self.examples: dict[str, Counter[int]] = {}
-        self._store, self._settings, self._explain = store, settings, explain
+    def __init__(self, store: Store, settings: Settings, outcome: Outcome) -> None:
+        """Examples go to `outcome` at once; counts are kept with their slices."""
+        self._store, self._settings, self._outcome = store, settings, outcome
         self._timeout = timeout_of(settings)
         self._margin = NEIGHBOURHOOD + HOUR + 2 * self._timeout
         self._rows = ROWS_PER_MB * min(settings.memory_mb, 1024)
@@ -71,7 +71,7 @@ class Cleaner:
     def run(self, threads: Executor) -> None:
         settings, store = self._settings, self._store
         key = derived.key_of(settings.pages, settings.bots, self._timeout) if store.lasting else b""
-        if self._explain:  # examples are not stored
+        if self._outcome.explain:  # examples are not stored
             derived.use_slices_for(store, b"none")
         derived.use_slices_for(store, key)
         queue = Queue(threads, ahead=1)
@@ -81,7 +81,7 @@ class Cleaner:
             # No rule looks across visitors, so a slice too big for memory is cleaned in shares.
             shares = 1 + int(self._index.counts[touching].sum()) // (4 * self._rows)
             parts: list[tuple[Views, Failed]] = []
-            outcomes = [Outcome(self._explain) for _ in range(shares)]
+            outcomes = [Outcome(self._outcome.explain) for _ in range(shares)]
             for share, outcome in enumerate(outcomes):
                 requests = self._load(touching, span, reach, share, shares, outcome)
                 self._pages.of(requests.pages)
@@ -95,8 +95,7 @@ class Cleaner:
         dropped: Counter[str] = Counter()
         for outcome in outcomes:
             dropped += outcome.dropped
-            for reason, examples in outcome.examples.items():
-                self.examples.setdefault(reason, Counter()).update(examples)
+            self._outcome.add_examples(outcome)
         pieces = zip(*((*views, *failed) for views, failed in parts), strict=True)
         columns = [np.concatenate(column) if len(column) > 1 else column[0] for column in pieces]
         views, failed = Views(*columns[:3]), Failed(*columns[3:])
@@ -141,7 +140,7 @@ class Cleaner:
                 wanted &= requests.visitors % shares == share
             if not bots.keep_bots:
                 named = wanted & (kinds == crawlers.NAMED)
-                outcome.drop(BY_AGENT[0], requests, named & _inside(seconds, span))
+                outcome.drop(NAMED_BOT, requests.agents, named & _inside(seconds, span))
                 wanted &= ~named
             parts.append(requests if wanted.all() else requests.take(np.flatnonzero(wanted)))
         requests = joined(parts)
@@ -156,7 +155,7 @@ class Cleaner:
         silent[silent] = known.searchsorted(hours - around) < known.searchsorted(
             hours + around, "right"
         )
-        outcome.drop(BY_AGENT[1], requests, silent & _inside(requests.seconds, span))
+        outcome.drop(BOT + "no_agent", requests.pages, silent & _inside(requests.seconds, span))
         return requests.take(np.flatnonzero(~silent))
 
 

@@ -97,7 +97,8 @@ def test_extra_fields_and_odd_prefixes(write, text):
             "1741165200.123 192.0.2.7 GET https://example.com/a?x=1 200",
         ),
         (
-            """log_format j escape=json '{"w":"$time_iso8601","c":"$remote_addr","r":"$request"}';""",
+            """log_format j escape=json
+            '{"w":"$time_iso8601","c":"$remote_addr","r":"$request"}';""",
             '{"w":"2025-03-05T09:00:00+00:00","c":"192.0.2.7","r":"GET /a HTTP/1.1"}',
         ),
         ("#Fields: date time c-ip cs-uri-stem", "2025-03-05 09:00:00 192.0.2.7 /a"),

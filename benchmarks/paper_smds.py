@@ -134,7 +134,8 @@ def figure_6(out: Path, sessions: Sessions) -> str:
     counts = lines["clusters over 0.3%"][7:]
     return (
         f"| 6 | Time is nearly linear; the number of large clusters levels off | Time grows "
-        f"with size to the power {slope:.2f}; from 1,500 sessions on, {min(counts)}-{max(counts)} clusters |"
+        f"with size to the power {slope:.2f}; from 1,500 sessions on, "
+        f"{min(counts)}-{max(counts)} clusters |"
     )
 
 

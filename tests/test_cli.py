@@ -33,7 +33,16 @@ def test_mine_writes_its_files_and_prints_one_of_them(smds, write, site_log, tmp
     assert {"diameter", "ad", "da"} <= set(files["batches.csv"].decode().splitlines()[0].split(","))
 
 
-@pytest.mark.parametrize("command", ["mine", "dynaweb --trends", "sessions --explain"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        *"mine changes report".split(),
+        "dynaweb --trends",
+        "sessions --explain",
+        "paths --page /cart",
+        "paths --page / --page /cart",
+    ],
+)
 def test_summaries_fit_80_columns_and_quiet_is_quiet(smds, command):
     outcome = smds(*command.split(), ROOT / "sample_logs")
     assert (outcome.code, outcome.err) == (0, "")

@@ -30,7 +30,7 @@ def show(result: "ChangesResult") -> None:
     from rich.text import Text
 
     from smds_cli.cli import display
-    from smds_cli.output.report import wording
+    from smds_cli.output import wording
 
     display.overview(result.lines, result.sessions, result.start, result.end)
     if result.latest:
@@ -39,8 +39,8 @@ def show(result: "ChangesResult") -> None:
         rows = (
             (
                 Text(item.change, COLOURS[item.change]),
-                f"{item.before:,} ({display.percent(item.share_before)})",
-                f"{item.after:,} ({display.percent(item.share_after)})",
+                f"{item.before:,} ({wording.percent(item.share_before)})",
+                f"{item.after:,} ({wording.percent(item.share_after)})",
                 display.path(item.steps),
             )
             for item in result.changes

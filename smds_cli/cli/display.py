@@ -8,6 +8,8 @@ from rich.table import Table
 from rich.text import Text
 
 from smds_cli.cli.messages import safe
+from smds_cli.output.report import charts
+from smds_cli.output.wording import counted
 from smds_cli.results.common import LineCounts, Steps
 
 WIDTH = 80
@@ -53,22 +55,15 @@ def _cell(value: Any) -> Text:
     return Text(f"{value:,}" if isinstance(value, int) else safe(str(value)))
 
 
-def percent(share: float) -> str:
-    return f"{share:.2%}" if 0 < share < 0.00995 else f"{share:.1%}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def path(steps: Steps) -> Text:
     pages = (Text(safe(step[0] if len(step) == 1 else f"({' '.join(step)})")) for step in steps)
     return Text.assemble(*[part for page in pages for part in ((" > ", "cyan"), page)][1:])
 
 
-def sparkline(values: Sequence[float | None]) -> str:
-    highest = max((value for value in values if value), default=1)
-    return "".join(" " if value is None else BARS[round(7 * value / highest)] for value in values)
+def sparkline(counts: Sequence[int], totals: Sequence[int], width: int) -> str:
+    """Shares over time, with neighbouring periods pooled to fit."""
+    heights = (bar.height / charts.HEIGHT for bar in charts.bars(counts, totals, width))
+    return "".join(BARS[round(7 * height)] for height in heights)
 
 
 def overview(lines: LineCounts, sessions: int, start: str | None, end: str | None) -> None:

@@ -29,6 +29,7 @@ def show(result: "ProfilesResult", trends: bool) -> None:
     from rich.text import Text
 
     from smds_cli.cli import display
+    from smds_cli.output import wording
 
     def row(profile: "Profile") -> list[Any]:
         pages = list(profile.pages.items())[:PAGES_SHOWN]
@@ -37,9 +38,11 @@ def show(result: "ProfilesResult", trends: bool) -> None:
             profile.name, (f"\n{detail}" if len(pages) > 1 and not timed else "", "dim")
         )
         history = (
-            [display.sparkline(_shares(profile, result)), profile.trend or ""] if timed else []
+            [display.sparkline(profile.timeline, result.totals, SPARK_WIDTH), profile.trend or ""]
+            if timed
+            else []
         )
-        return [profile.id, profile.sessions, display.percent(profile.share), *history, name]
+        return [profile.id, profile.sessions, wording.percent(profile.share), *history, name]
 
     display.overview(result.lines, result.sessions, result.start, result.end)
     if not result.profiles:
@@ -50,15 +53,7 @@ def show(result: "ProfilesResult", trends: bool) -> None:
     display.table("Kinds of visitors", columns, map(row, result.profiles))
     unlisted = f" {result.unlisted:,} more are in smaller profiles." if result.unlisted else ""
     display.line(
-        f"\n{display.percent(result.unmatched_share)} of sessions fit no profile.{unlisted}"
+        f"\n{wording.percent(result.unmatched_share)} of sessions fit no profile.{unlisted}"
     )
     if trends and result.note:
         display.line(result.note)
-
-
-def _shares(profile: "Profile", result: "ProfilesResult") -> list[float | None]:
-    """The profile's share of sessions, with neighbouring periods pooled to fit the column."""
-    step = -(-len(result.totals) // SPARK_WIDTH)
-    spans = [slice(max(0, stop - step), stop) for stop in range(len(result.totals), 0, -step)]
-    pooled = ((sum(profile.timeline[span]), sum(result.totals[span])) for span in reversed(spans))
-    return [count / total if total else None for count, total in pooled]

@@ -32,10 +32,11 @@ def command(**options: Any) -> None:
 
 def show(result: "JourneysResult") -> None:
     from smds_cli.cli import display
+    from smds_cli.output import wording
 
     def table(title: str, journeys: "list[Journey]") -> None:
         rows = (
-            (item.sessions, display.percent(item.share), item.direct, display.path(item.steps))
+            (item.sessions, wording.percent(item.share), item.direct, display.path(item.steps))
             for item in journeys
         )
         display.table(title, (">Sessions", ">Share", ">Direct", "Steps"), rows)
@@ -57,7 +58,7 @@ def show(result: "JourneysResult") -> None:
         table("Long, rare journeys" + more, result.long_journeys[:LONG_SHOWN])
     display.line(
         f"\nThe journeys occur in {explained.sessions:,} of the "
-        f"{display.counted(explained.multi_page_sessions, 'multi-page session')} and explain "
-        f"{display.percent(explained.share_of_views)} of their page views. Other pages may come "
+        f"{wording.counted(explained.multi_page_sessions, 'multi-page session')} and explain "
+        f"{wording.percent(explained.share_of_views)} of their page views. Other pages may come "
         "between steps; Direct counts the sessions with none."
     )

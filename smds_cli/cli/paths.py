@@ -48,8 +48,9 @@ def show(result: "PathsResult", in_full: bool) -> None:
 
 def _show_page(page: "Neighbours", most: int | None) -> None:
     from smds_cli.cli import display
+    from smds_cli.output import wording
 
-    views, sessions = display.counted(page.views, "view"), display.counted(page.sessions, "session")
+    views, sessions = wording.counted(page.views, "view"), wording.counted(page.sessions, "session")
     display.line(f"\n{page.page}: {views} in {sessions}.", "bold")
     for title, edge, count, ranking in (
         ("Before", "(entered the site here)", page.entries, page.before),
@@ -64,10 +65,11 @@ def _show_page(page: "Neighbours", most: int | None) -> None:
 
 def _show_funnel(funnel: "list[FunnelStep]", most: int | None) -> None:
     from smds_cli.cli import display
-    from smds_cli.output.report.wording import duration
+    from smds_cli.output import wording
+    from smds_cli.output.wording import duration
 
     def share(count: int, total: int) -> str:
-        return display.percent(count / total) if total else ""
+        return wording.percent(count / total) if total else ""
 
     rows = (
         (
@@ -85,7 +87,7 @@ def _show_funnel(funnel: "list[FunnelStep]", most: int | None) -> None:
     )
     for number, step in enumerate(funnel, 1):
         if step.left:
-            title = f"Lost after step {number}: {display.counted(step.left, 'session')}"
+            title = f"Lost after step {number}: {wording.counted(step.left, 'session')}"
             leaks = _shares("(left the site)", step.exits, step.went_to, step.left, most)
             display.table(title, (">Sessions", ">Share", "Went to"), leaks)
             _show_failed(f"Failed requests made from step {number}'s page", step.failed_from, most)
@@ -94,13 +96,13 @@ def _show_funnel(funnel: "list[FunnelStep]", most: int | None) -> None:
 def _shares(
     edge: str, edge_count: int, ranking: "Ranking", total: int, most: int | None
 ) -> Iterator[tuple[int, str, str]]:
-    from smds_cli.cli import display
+    from smds_cli.output import wording
 
     listed = [(item.page, item.count) for item in ranking.pages[:most]]
     others = ranking.total - sum(count for _, count in listed)
     for label, count in [(edge, edge_count), *listed, ("(other pages)", others)]:
         if count:
-            yield count, display.percent(count / total), label
+            yield count, wording.percent(count / total), label
 
 
 def _show_failed(title: str, failed: "Failed", most: int | None) -> None:

@@ -59,6 +59,7 @@ def command(explain: bool, export: Path | None, form: str | None, **options: Any
 
 def show(result: "Explanation", explain: bool) -> None:
     from smds_cli.cli import display
+    from smds_cli.output import wording
     from smds_cli.results.common import REASONS
 
     display.overview(result.lines, result.sessions, result.start, result.end)
@@ -70,12 +71,10 @@ def show(result: "Explanation", explain: bool) -> None:
         title = f"Files (the latest {len(shown)} of {len(result.sources):,})"
         rows = ((item.lines, f"{item.name}: {' and '.join(item.formats)}") for item in shown)
         display.table(title if shown != result.sources else "Files", (">Lines", "Format"), rows)
-    reasons = {why: count for why, count in result.lines.dropped.items() if why != "bot"}
-    reasons |= {f"bot.{rule}": count for rule, count in result.lines.bots.items()}
-    for reason, count in sorted(reasons.items(), key=lambda item: -item[1]):
-        share = display.percent(count / result.lines.read)
+    for reason, count in result.lines.by_reason():
+        share = wording.percent(count / result.lines.read)
         display.line(
-            f"\n{reason.replace('.', ': ')}, {display.counted(count, 'line')} ({share})", "bold"
+            f"\n{reason.replace('.', ': ')}, {wording.counted(count, 'line')} ({share})", "bold"
         )
         display.line(REASONS[reason], "dim")
         if examples := result.examples.get(reason):

@@ -24,18 +24,19 @@ def command(**options: Any) -> None:
 
 def show(status: "Status") -> None:
     from smds_cli.cli import display
+    from smds_cli.output import wording
 
     span = f", {status.start} to {status.end}" if status.start else ""
     display.line(
-        f"{display.counted(status.requests, 'request')} from "
-        f"{display.counted(status.lines, 'line')}{span}.",
+        f"{wording.counted(status.requests, 'request')} from "
+        f"{wording.counted(status.lines, 'line')}{span}.",
         "bold",
     )
     display.line(
         f"The store takes {status.bytes / 1e6:,.1f} MB, in format {status.format_version}."
     )
     if run := status.last_run:
-        new = display.counted(run.new_lines, "new line")
+        new = wording.counted(run.new_lines, "new line")
         display.line(f"Last run: smds {run.command} at {run.at}, with {new}.")
         for note in run.notes:
             display.line(note)

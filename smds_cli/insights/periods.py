@@ -17,10 +17,7 @@ COMPARABLE = 0.9
 GAP_SECONDS, GAP_PAUSES = 6 * HOUR, 20
 """A silence is a gap in the log if it exceeds both: this time, and so many median pauses."""
 
-TIME_OF_DAY = (
-    "The baseline does not cover the same hours as the latest period, so the time of day may "
-    "explain a change."
-)
+UNLIKE = "The baseline lacks the latest period's {0}, so the {1} rhythm may explain a change."
 
 
 class NoComparisonError(Exception):
@@ -55,33 +52,20 @@ def choose_periods(starts: Array, zone: tzinfo, settings: Changes) -> Periods:
         start = int(edges[max(0, len(edges) - 1 - length - reach)])
         chosen = np.flatnonzero((starts >= start) & (starts < end))
         is_latest = starts[chosen] >= middle
-        chance, hours_match = _chances(starts[chosen], is_latest, days)
-        if hours_match:
+        chance, caution = _chances(starts[chosen], is_latest, days)
+        if caution is None:
             break
     if not is_latest.any() or is_latest.all():
         empty = "baseline" if is_latest.any() else "latest period"
         raise NoComparisonError(f"Nothing to compare: the log has no session in the {empty}.")
-    if (chance[is_latest] == 1).all():
-        raise NoComparisonError(
-            "Too little history to compare: weekends are compared only with weekends, and "
-            "weekdays with weekdays."
-        )
     before, after = starts[chosen[~is_latest]], starts[chosen[is_latest]]
     logged_before, logged_after = _logged(before, start, middle), _logged(after, middle, end)
-    paired = chance[is_latest] < 1
     return Periods(
         f"{length}{unit[0]}",
         Period(iso(start), iso(middle), _label(start, middle, unit, zone), len(before)),
         Period(iso(middle), iso(end), _label(middle, end, unit, zone), len(after)),
         *(chosen, is_latest, chance, logged_after / (logged_before + logged_after)),
-        None if hours_match else TIME_OF_DAY if paired.mean() >= COMPARABLE else _unpaired(paired),
-    )
-
-
-def _unpaired(paired: Array) -> str:
-    return (
-        f"{1 - paired.mean():.0%} of the latest sessions are counted but not tested: weekends are "
-        "compared only with weekends, and weekdays with weekdays."
+        caution,
     )
 
 
@@ -110,8 +94,8 @@ def _complete_edges(calendar: Calendar) -> Array:
     return calendar.edges[complete[0] : complete[-1] + 2] if len(complete) else calendar.edges[:1]
 
 
-def _chances(starts: Array, is_latest: Array, days: Calendar) -> tuple[Array, bool]:
-    """Pairs times as finely as the baseline allows, and says if that kept the time of day."""
+def _chances(starts: Array, is_latest: Array, days: Calendar) -> tuple[Array, str | None]:
+    """Pairs times as finely as the baseline allows, and says what that leaves unpaired."""
     day = days.buckets(starts)
     weekday = (datetime.fromisoformat(days.labels[0]).weekday() + day) % WEEK_DAYS
     part = np.minimum((starts - days.edges[day]) * DAY_PARTS // DAY, DAY_PARTS - 1)
@@ -120,11 +104,17 @@ def _chances(starts: Array, is_latest: Array, days: Calendar) -> tuple[Array, bo
     def within(groups: Array) -> Array:
         return np.bincount(groups, is_latest)[groups] / np.bincount(groups)[groups]
 
-    for kind_of_day in (weekday, weekend):
-        chance = within(kind_of_day * DAY_PARTS + part)
+    weekly, daily = UNLIKE.format("kind of day", "weekly"), UNLIKE.format("hours", "daily")
+    for groups, caution in (
+        (weekday * DAY_PARTS + part, None),
+        (weekend * DAY_PARTS + part, None),
+        (weekend, daily),
+        (part, weekly),
+    ):
+        chance = within(groups)
         if np.count_nonzero(chance[is_latest] < 1) >= COMPARABLE * is_latest.sum():
-            return chance, True
-    return within(weekend), False
+            return chance, caution
+    return within(0 * part), daily
 
 
 def _logged(starts: Array, first: int, stop: int) -> float:

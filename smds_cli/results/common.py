@@ -44,6 +44,12 @@ class LineCounts(msgspec.Struct):
     dropped: dict[str, int]
     bots: dict[str, int]  # `dropped["bot"]`, by rule
 
+    def by_reason(self) -> list[tuple[str, int]]:
+        """The keys of REASONS that occur, the commonest first."""
+        reasons = {why: count for why, count in self.dropped.items() if why != "bot"}
+        reasons |= {f"bot.{rule}": count for rule, count in self.bots.items()}
+        return sorted(reasons.items(), key=lambda item: -item[1])
+
 
 class Timeline(msgspec.Struct):
     unit: Literal["hour", "day", "week"]

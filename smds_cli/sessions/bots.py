@@ -8,7 +8,15 @@ import numpy as np
 from smds_cli.logs.requests import EVENT, GET, POST, Requests
 from smds_cli.model import Array, ranges, run_starts
 from smds_cli.sessions.grouping import grouped
-from smds_cli.sessions.page_rules import BACK_DOOR, BACKGROUND, FEED, FOR_CRAWLERS, FORM, LOGIN
+from smds_cli.sessions.page_rules import (
+    BACK_DOOR,
+    BACKGROUND,
+    BAIT,
+    FEED,
+    FOR_CRAWLERS,
+    FORM,
+    LOGIN,
+)
 
 MINUTE, HOUR = 60, 3600
 REACH = 6 * HOUR
@@ -143,6 +151,7 @@ def _probes(activity: Activity) -> Array:
     misses = activity.refused & (activity.since_same_page > HOUR)
     back_door = activity.has(BACK_DOOR)
     turned_away = activity.lacking(back_door & ~activity.answered, back_door & activity.answered)
+    turned_away |= activity.has(BAIT) & (activity.requests.statuses >= 400)
     scans = activity.near(activity.clock[turned_away], activity.bursts(misses, 20, 2 * MINUTE))
     only_fails = activity.lacking(
         activity.near(activity.bursts(misses, 3, HOUR)), activity.answered

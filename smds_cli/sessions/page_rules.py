@@ -8,7 +8,8 @@ from smds_cli.logs.page_names import PageNamer, host_name
 from smds_cli.logs.requests import HOST_MARK
 from smds_cli.logs.spelling import Spelling
 
-FOR_CRAWLERS, FEED, CALL, LOGIN, BACK_DOOR, FORM, EXCLUDED, OTHER_HOST = (1 << n for n in range(8))
+FOR_CRAWLERS, FEED, CALL, LOGIN, BACK_DOOR, FORM, BAIT = (1 << bit for bit in range(7))
+EXCLUDED, OTHER_HOST = 1 << 7, 1 << 8
 BACKGROUND = FOR_CRAWLERS | FEED | CALL
 """What software asks for on its own."""
 
@@ -28,6 +29,9 @@ _KINDS = {
     BACK_DOOR: rf"(?:^/+(?:admin|administrator)|myadmin|/wp-admin|/wp-login|/xmlrpc){_LAST}"
     r"|/\.(?!well-known)\w|\.(?:bak|env)$|[/-](?:config|setup|install|phpinfo)\.php$",
     FORM: r"[/_=-](?:comments?|register|sign[-_]?up|guestbook)\b",
+    # Scanners learn what "not found" looks like, and which software a site runs.
+    BAIT: r"4o4|404.?test|test.?404|(?:in|non|not)[-_]?exist"
+    r"|^/(?:changelog|license|readme|release_notes|\w*version)(?:\.txt|\.html|\.md)$|_version$",
 }
 _KIND_PATTERNS = [(kind, re.compile(pattern)) for kind, pattern in _KINDS.items()]
 # Most pages hold none of these, which is far quicker to find out.
@@ -35,6 +39,7 @@ _ANY_KIND = re.compile(
     r"\.(?:txt|xml|a[xst]|r[sd]|bak|env)|/[._]|feed|rss|atom|rdf|format=|favicon|health"
     r"|[ey]z|heartb|status|cgi|socket|/api|graphql|wp-|ajax|cron|xmlrpc|captcha|beacon|trackback"
     r"|embed|/load|log|sign|admin|auth|session|config|setup|install|phpinfo|comment|register|guestbook"
+    r"|4[o0]4|exist|license|readme|release|version"
 )
 
 

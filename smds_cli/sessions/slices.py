@@ -21,7 +21,7 @@ from smds_cli.tasks import Queue
 
 Span = tuple[int, int]
 ROWS_PER_MB = 700
-UNJUDGED = 255  # no page is of every kind
+UNJUDGED = 2**16 - 1
 
 
 class Summary(msgspec.Struct):
@@ -39,7 +39,7 @@ class Judged:
 
     def __init__(self, store: Store, kind: blocks.Kind, judge: Callable[[str], int]) -> None:
         self._store, self._kind, self._judge = store, kind, judge
-        self.verdicts = np.full(blocks.word_count(store, kind), UNJUDGED, np.uint8)
+        self.verdicts = np.full(blocks.word_count(store, kind), UNJUDGED, np.uint16)
 
     def of(self, ids: Array) -> Array:
         verdicts = self.verdicts.take(ids)

@@ -40,7 +40,8 @@ def tree_threshold(settings: Smds, sessions: int) -> int:
     """The smallest cluster that is larger than minSize."""
     if settings.min_size >= 1:
         return math.floor(settings.min_size) + 1
-    return _millionths(settings.min_size) * sessions // MILLION + 1
+    # In a short batch the share is below one session, and a single session summarises nothing.
+    return max(_millionths(settings.min_size) * sessions // MILLION, settings.min_size > 0) + 1
 
 
 def filter_for(k: float, sizes: Array) -> Array:

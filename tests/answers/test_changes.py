@@ -1,6 +1,9 @@
+import math
+
 import pytest
 
 import smds_cli
+from smds_cli.insights.evidence import deviance, p_value
 from tests.answers.traffic import DAY, MONDAY, WEEK, planted, steady, write_log
 from tests.naive import answers as naive
 
@@ -70,3 +73,33 @@ def test_what_is_no_change(changes, case):
 
 def test_too_little_history_is_a_note(changes):
     assert "Too little history" in changes(steady(4, 300, 3), period="1w").note
+
+
+def test_a_short_log_is_compared_with_a_caution(changes):
+    friday_and_saturday = [
+        visit for visit in steady(5, 7000, 7) if 4 <= (visit[1] - MONDAY) / DAY < 6
+    ]
+    result = changes(friday_and_saturday)
+    assert (rows(result), result.period) == ([("new", ["/weekend", "/weekend/walks"])], "1d")
+    assert "weekly rhythm" in result.note
+
+
+def test_hours_and_zones(changes):
+    visits = steady(6, 9000, 3) + planted(["/x", "/y"], 400, 2, 1)[300:]
+    result = changes(visits, period="6h", timezone="Asia/Kolkata")
+    start, end = MONDAY + 3 * DAY - 23_400, MONDAY + 3 * DAY - 1800  # whole hours at +05:30
+    assert (result.latest.start, result.latest.end) == (
+        "2025-03-05T17:30:00Z",
+        "2025-03-05T23:30:00Z",
+    )
+    assert result.latest.sessions == len(naive.holders(visits, [], start, end))
+    assert result.changes[0].after == len(naive.holders(visits, ["/x", "/y"], start, end))
+
+
+@pytest.mark.parametrize(
+    ("latest", "total", "chance"), [(30, 60, 0.2), (2, 80, 0.2), (70, 100, 0.5)]
+)
+def test_p_values_are_close_to_the_exact_binomial(latest, total, chance):
+    tail = range(latest, total + 1) if latest > total * chance else range(latest + 1)
+    exact = 2 * sum(math.comb(total, n) * chance**n * (1 - chance) ** (total - n) for n in tail)
+    assert p_value(float(deviance(latest, total, chance))) == pytest.approx(exact, rel=0.25)

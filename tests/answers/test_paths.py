@@ -2,6 +2,7 @@ import pytest
 from msgspec import to_builtins
 
 import smds_cli
+from tests.logs import line, spmf
 from tests.naive import answers as naive
 
 
@@ -56,3 +57,19 @@ def test_flow(site):
             assert node.exits == sum(len(visit[2]) == step + 1 for visit in here)
             targets = flow[step + 1] if step < 3 else []
             assert node.onward == [len(at(here, step + 1, target)) for target in targets]
+
+
+def test_failures_that_open_a_visit(write):
+    lines = [line("/old", client=f"192.0.2.{n}", status=404) for n in range(3)]
+    lines += [line("/a", client="x"), line("/late", 1801, "x", 500), line("/a", 1802, "x")]
+    arrivals = smds_cli.report(write(lines)).overview.failed_on_arrival
+    assert to_builtins(arrivals) == naive.failed([("", "/old", 404)] * 3 + [("", "/late", 500)], 20)
+
+
+def test_itemsets_are_not_each_others_neighbours(write):
+    page = smds_cli.paths(write(spmf([[1, (2, 3), 4], [(2, 5)]])), pages="2").page
+    assert (page.sessions, page.entries, page.exits) == (2, 1, 1)
+    assert [[item.page for item in side.pages] for side in (page.before, page.after)] == [
+        ["1"],
+        ["4"],
+    ]

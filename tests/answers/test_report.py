@@ -6,6 +6,7 @@ import msgspec
 import pytest
 
 from smds_cli.cli import run
+from smds_cli.output.report.branches import strongest_branches
 from smds_cli.output.report.page import render
 from tests.naive import answers as naive
 
@@ -64,3 +65,31 @@ def test_input_without_times(tmp_path, capsys, name, text, note):
     assert run(["report", str(tmp_path / name), "-o", str(tmp_path / "out")]) == 0
     assert capsys.readouterr().out.endswith("report.html\n")
     assert note in json.loads((tmp_path / "out/changes.json").read_text())["note"]
+
+
+def test_the_findings_quote_true_numbers(site):
+    texts = {finding.headline: finding for finding in site.report.findings}
+    for headline in ("A new journey has appeared", "The busiest of the main journeys"):
+        steps = [page for [page] in texts[headline].steps]
+        count = 60 if "new" in headline else len(naive.holders(site.visits, steps))
+        assert texts[headline].text.startswith(f"{count:,} sessions")
+    [[source], [target]], text = (
+        texts["A page leads to an error"].steps,
+        texts["A page leads to an error"].text,
+    )
+    assert f" {site.failures.count((source, target, int(text[-4:-1])))} times" in text
+    [[entry]] = texts["The main way in"].steps
+    assert texts["The main way in"].text.startswith(
+        f"{sum(v[2][0] == entry for v in site.visits):,} "
+    )
+
+
+def test_a_branch_totals_the_patterns_through_it(site):
+    tree = site.report.mine.tree
+    roots, left_out = strongest_branches(tree, 10_000)
+
+    def check(branch):
+        assert branch.total == branch.support + sum(map(check, branch.children))
+        return branch.total
+
+    assert (sum(map(check, roots)), left_out) == (sum(node.support or 0 for node in tree.nodes), 0)

@@ -98,7 +98,10 @@ MACHINES = {
     "feed_links": visit(["/a", "/feed/", "/b"], gap=3),
     "form_spam": [*visit(["/a", "/b"]), line("/comments", 22, method="POST", status=302)],
     "login_flood": [line("/"), *(line("/login", 5 * n, method="POST") for n in range(30))],
-    "probe": [line("/phpmyadmin/", status=404)],
+    "probe": [
+        line("/phpmyadmin/", status=404),
+        *(line("/", client="x"), line("/404testpage17", 9, "x", 404)),
+    ],
     "pace": visit([f"/{n}" for n in range(30)], gap=2),
     "length": visit([f"/{n % 7}" for n in range(5000)], gap=15),
     "poller": [line(page, 300 * n) for n in range(100) for page in ("/", "/shop")],

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from smds_cli.output.report.wording import counted, latest_period, no_change, percent
+from smds_cli.output.wording import counted, latest_period, no_change, percent
 from smds_cli.results.changes import ChangesResult
 from smds_cli.results.journeys import MineResult
 from smds_cli.results.paths import Overview

@@ -11,7 +11,8 @@ import jinja2
 from markupsafe import Markup
 
 from smds_cli.config.clock import zone_named
-from smds_cli.output.report import charts, flow, wording
+from smds_cli.output import wording
+from smds_cli.output.report import charts, flow
 from smds_cli.output.report.branches import strongest_branches
 from smds_cli.results.changes import ChangesResult
 from smds_cli.results.common import REASONS, LineCounts
@@ -105,11 +106,9 @@ def _digest(text: str) -> str:
 
 
 def _fates(lines: LineCounts) -> list[tuple[str, int, str]]:
-    reasons = {why: count for why, count in lines.dropped.items() if why != "bot"}
-    reasons |= {f"bot.{rule}": count for rule, count in lines.bots.items()}
     return [
         (why.replace(".", ": ").replace("_", " "), count, REASONS.get(why, ""))
-        for why, count in sorted(reasons.items(), key=lambda item: -item[1])
+        for why, count in lines.by_reason()
     ]
 
 

@@ -53,16 +53,18 @@ class Reading(Section, frozen=True):
         Texts, about("Addresses or networks to leave out, such as your office.")
     ] = ()
     query_keys: Annotated[
-        Texts, about("Query keys that choose a page. All others are dropped unread.")
+        Texts,
+        about("Query keys that choose a page, anywhere or as script?key. Others are dropped."),
     ] = _words(
         "option controller module route view task action layout format feed page title p page_id "
-        "cat category tag product product_id article id"
+        "cat category tag product product_id products_id article board topic pageid id "
+        "index.php?path viewforum.php?f viewtopic.php?t showthread.php?t"
     )
     asset_extensions: Annotated[
         Texts, about("Endings of the files that a browser fetches by itself.")
     ] = _words(
         "css js mjs map json wasm manifest webmanifest png apng jpg jpeg jpe jxl gif webp avif svg "
-        "ico bmp xbm cur woff woff2 ttf otf eot swf mp4 webm m3u8 m4s mpd vtt"
+        "ico bmp xbm cur woff woff2 ttf otf eot swf mp4 webm m3u8 ts m4s mpd vtt"
     )
 
 

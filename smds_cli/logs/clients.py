@@ -27,6 +27,7 @@ _HOST_NAME = re.compile(
 _USUAL_PREFIX = re.compile(
     r"(?:([A-Za-z][\w.-]*\.[A-Za-z]+(?::\d+)?) (?=[\d.]+ ))?(\w[\w.:-]*) - (\S+)"
 )
+_SERVER_PORT = re.compile(r"(?:\.\d+|\]):(?:80|443|8\d\d\d)$")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")  # as in `docker compose logs`
 _TOKEN = re.compile(r'"[^"]*"(?=\s|$)|(?:[^\s,]+,\s*)*[^\s,]+')
 
@@ -107,10 +108,17 @@ class Prefix(NamedTuple):
     user: str = ""
 
 
+def _site(name: str, client: str) -> str:
+    """A name that holds parts of the client's address is the client's own, as in `%h %a`."""
+    numbers = {number.lstrip("0") for number in re.findall(r"\d+", name.partition(":")[0])}
+    shared = sum(part.lstrip("0") in numbers for part in client.split("."))
+    return "" if len(numbers) > 1 and shared > 1 else name
+
+
 def read_prefix(text: str) -> Prefix:
     """Finds the client among whatever stands before the time in an Apache-like line."""
     if usual := _USUAL_PREFIX.fullmatch(text):
-        return Prefix(usual[2], "", usual[1] or "", usual[3])
+        return Prefix(usual[2], "", _site(usual[1], usual[2]) if usual[1] else "", usual[3])
     text = _COLOUR.sub("", text[-2048:])
     tokens = [token.strip('"') for token in _TOKEN.findall(text)] or [""]
     # What follows the identity field, nearly always a dash, is a user name: anybody's text.
@@ -121,11 +129,13 @@ def read_prefix(text: str) -> Prefix:
     before = tokens[:ident]
     addresses = [token for token in before if address_in(token.split(",")[-1].strip())]
     names = [token for token in before if _HOST_NAME.fullmatch(token)]
-    if addresses and before[-1] in names and re.search(r"\d:\d+$", addresses[-1]):
-        addresses, names = [], [addresses[-1]]  # 10.0.0.1:80 client.example.net - -
+    if addresses and before[-1] in names and _SERVER_PORT.search(addresses[-1]):
+        addresses, names = [], []  # 10.0.0.1:80 client.example.net - -
     no_ident = ident == len(tokens) - 1 and len(before) > 1 and tokens[ident] != "-"
     client = addresses.pop() if addresses else before[-2 if no_ident else -1]
+    servers = [address for address in addresses if _SERVER_PORT.search(address)]
+    forwarded = next((address for address in addresses if address not in servers), "")
     hosts = [name for name in names if name != client]
-    hosts += [address for address in addresses if re.fullmatch(r"[\d.]+:\d+|\[.*\]:\d+", address)]
-    forwarded = next((address for address in addresses if address not in hosts), "")
-    return Prefix(client, forwarded, hosts[-1] if hosts else "", " ".join(tokens[ident + 1 :]))
+    return Prefix(
+        client, forwarded, _site(hosts[-1], client) if hosts else "", " ".join(tokens[ident + 1 :])
+    )

@@ -16,11 +16,16 @@ _ERROR_LOG = re.compile(
 )
 _CONTROLS = bytes([*range(1, 9), *range(14, 27), *range(28, 32)])
 _PRIVATE_PARTS = (
-    (r"^[^\s\[]+ \S+ [^\[]*(?= \[\d)", "{client}"),
+    (r"^[^\[{]+(?= \0?\[)", "{client}"),
+    (
+        r'(?<=":) ?"(?!\0?[/\d]|[A-Z]{3,7}[ "])(?:[^"\\]|\\.)+"',
+        '"…"',
+    ),  # JSON, but for URLs and times
     (r"(?<![\w/])\d{1,3}(?:\.\d{1,3}){3}\b|(?<![\w/:])[0-9a-fA-F:]*::[0-9a-fA-F:]+", "{address}"),
     (r"(?<![\w/:])(?:[0-9a-fA-F]{1,4}:){7}[0-9a-fA-F]{1,4}", "{address}"),
     (r"(?<=\w=)[^\s&;\"]+", "…"),
 )
+_HAS_DATA = re.compile(r"\d[.:]\d|^/|@")
 _FORMAT_ADVICE = "Give --log-format the server's LogFormat or log_format, or a preset's name."
 
 
@@ -47,6 +52,8 @@ def unrecognised(
         if read
         else "no line could be read"
     )
+    if bad.in_table:
+        return InputError(f"{name}: {share}: {excerpt(bad)}. Check `fields` and `time_format`.")
     if _ERROR_LOG.search(head):
         cause = "this is an error log. Name the server's access log instead."
     elif re.match(rb"\s*(?:\[\s*\{|\{\s*\n)", head):
@@ -55,8 +62,10 @@ def unrecognised(
         cause = f"{share} in the format given. Check --log-format, or leave it out."
     elif keys := keys_in([bad.text]):
         cause = columns_advice(list(keys), ["readable visitor, time and page"])
-    elif header := next(header_rows(head), None):
-        cause = columns_advice(header[1], ["readable visitor, time and page"])
+    elif names := next(
+        (row for _, row, _ in header_rows(head) if not any(map(_HAS_DATA.search, row))), None
+    ):
+        cause = columns_advice(names, ["readable visitor, time and page"])
     elif reading.visitor_field:
         cause = f"{share}: `visitor_field` needs a format that has this field. {_FORMAT_ADVICE}"
     elif re.match(rb"\d{4}-\d\d-\d\d[ \t]\d\d:", bad.text):
@@ -67,8 +76,14 @@ def unrecognised(
 
 
 def excerpt(bad: BadLine) -> str:
+    if bad.in_table:
+        return f"row {bad.number + 1} below the header has no visitor or no readable time"
     text = printable(bad.text[: bad.stopped_at]) + "\0" + printable(bad.text[bad.stopped_at :])
     for pattern, mask in _PRIVATE_PARTS:
         text = re.sub(pattern, lambda part: mask + "\0" * ("\0" in part[0]), text)  # noqa: B023
     before, _, after = masked(text).partition("\0")
     return f"{before[-SHOWN // 2 :]}<parsing stopped here>{after[: SHOWN // 2]}"
+
+
+def located(bad: BadLine) -> str:
+    return excerpt(bad) if bad.in_table else f"line {bad.number + 1}: {excerpt(bad)}"

@@ -18,7 +18,7 @@ ABSENT = -1
 MATCHED, OTHER_KIND = -1, -2
 
 SPACE, TAB, QUOTE, BACKSLASH, COMMA, COLON, DASH, LESS, GREATER = b' \t"\\,:-<>'
-OPEN, CLOSE, CLOSE_BRACE, BIG_T, BIG_A, ONE, DOT, QUESTION = b"[]}TA1.?"
+OPEN, CLOSE, CLOSE_BRACE, BIG_T, BIG_A, ONE, DOT, QUESTION, SLASH = b"[]}TA1.?/"
 NULL, MOZILLA, STDOUT, STDERR = (
     int.from_bytes(word, "little") for word in (b"null", b"Mozilla/", b"stdout ", b"stderr ")
 )
@@ -101,10 +101,24 @@ def _put(spans: Array, slot: int, start: int, end: int) -> None:
 
 
 @helper
+def _is_address(data: Array, start: int, stop: int) -> bool:
+    """Only by its start, which rules out durations, ids and URLs."""
+    mark = find(data, start, start + 5, DOT, COLON)
+    return stop - start >= 7 and mark < start + 5 and byte_at(data, mark + 1) != SLASH
+
+
+@helper
+def _is_known_status(data: Array, start: int) -> bool:
+    """Three digits that no server sends as a status are a duration or a size."""
+    value, stop = read_number(data, start, start + 3, 3)
+    return stop == start + 3 and (value % 100 < 10 or 400 <= value < 600 or value in (226, 999))
+
+
+@helper
 def _loose_tail(data: Array, position: int, end: int, spans: Array) -> bool:
     """Picks request, status, agent and forwarded list out of whatever follows the time."""
     have_request = have_status = is_browser = False
-    quoted_fields, after_agent = 0, -1
+    quoted_fields, last_start, last_stop = 0, position, position
     while position < end:
         here = byte_at(data, position)
         if here in (SPACE, TAB):
@@ -126,15 +140,25 @@ def _loose_tail(data: Array, position: int, end: int, spans: Array) -> bool:
             if not is_browser and (quoted_fields == 2 or starts_like_browser):
                 _put(spans, AGENT, start, stop)
                 _put(spans, FORWARDED, ABSENT, ABSENT)
-                is_browser, after_agent = starts_like_browser, position + 2
-            elif start == after_agent and stop - start > 1:
+                is_browser = starts_like_browser
+            elif (
+                quoted_fields > 2
+                and spans[2 * FORWARDED] == ABSENT
+                and _is_address(data, start, stop)
+            ):
                 _put(spans, FORWARDED, start, stop)
-        elif stop - start == 3 and read_number(data, start, stop, 3)[1] == stop:
-            have_status = spans[2 * REQUEST_LINE] != ABSENT
+        elif stop - start == 3 and _is_known_status(data, start):
+            have_status = have_request or spans[2 * REQUEST_LINE] != ABSENT
             _put(spans, STATUS, start, stop)
         elif here == QUOTE and not have_request:
-            _put(spans, REQUEST_LINE, start, stop)
-            have_request = method_end(data, start, stop) >= 0
+            if byte_at(data, start) == SLASH and method_end(data, last_start, end) == last_stop:
+                _put(spans, METHOD, last_start, last_stop)  # GET "/a" HTTP/1.1
+                _put(spans, TARGET, start, stop)
+                have_request = True
+            else:
+                _put(spans, REQUEST_LINE, start, stop)
+                have_request = method_end(data, start, stop) >= 0
+        last_start, last_stop = start, stop
     return have_status
 
 

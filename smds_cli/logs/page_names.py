@@ -9,6 +9,8 @@ from smds_cli.logs.spelling import Escapes, Spelling
 
 MAX_PAGE = 512
 MAX_VALUE = 60
+SCRIPT_KEYS = {b"_rsc", b"_data", b"wc-ajax", b"rest_route", b"doing_wp_cron"}
+"""Frameworks mark with these the requests that their scripts make, prefetches among them."""
 
 _CLEAN_PATH = re.compile(rb"(?:/(?!\.)[\w~.-]*+)++")
 _BACKSLASH = re.compile(rb"\\(?:x([0-9A-Fa-f]{2})|(.))", re.DOTALL)
@@ -19,12 +21,13 @@ _ORIGIN = re.compile(rb"(?:[A-Za-z][A-Za-z0-9+.-]*+://(?:[^/?#@]*+@)?([^/?#]*+))
 _BARE_HOST = re.compile(rb"([\w-]++(?:\.[\w-]++)++(?::\d+)?|localhost(?::\d+)?)(?=/)")
 _PERCENT = re.compile(rb"%([0-9A-Fa-f]{2})?")
 _SESSION_ID = re.compile(rb";[^/]*=[^/]*|/\([A-Z]\([^/]*\)\)(?=/)")  # Java's and ASP.NET's
-_PLAIN_VALUE = re.compile(r"[\w./:-]+")
+_PLAIN_VALUE = re.compile(r"[\w./:(),-]+")
 _EMAIL = re.compile(r"[\w.+%'-]{1,64}(?:@|%40|%2540)[\w-]+(?:\.[\w-]+)*\.[A-Za-z]{2,}")
 _UUID = re.compile(r"[0-9A-Fa-f]{8}(?:-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}")
 _JWT = re.compile(r"eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*")
 _LONG_RUN = re.compile(r"[A-Za-z0-9_+=-]{20,}")
 _LONG_WORD = re.compile(r"[A-Za-z0-9]{20,}")
+_PLAIN_WORD = re.compile(r"(?:^|[-_])[A-Za-z][a-z]{3,}(?:[-_]|$)")
 _HEX = re.compile(r"[0-9a-f]+|[0-9A-F]+")
 _JUMP = re.compile(r"[a-z](?=[A-Z0-9])|[0-9](?=[A-Za-z])|[A-Z](?=[0-9])")
 
@@ -72,14 +75,16 @@ def _is_random(text: str) -> bool:
 
 
 def _masked_run(run: re.Match[str]) -> str:
-    if _is_random(run[0]):
+    """A run with a plain word in it is a title, of which only a long random part is a key."""
+    if _is_random(run[0]) and not _PLAIN_WORD.search(run[0]):
         return "{token}"
     return _LONG_WORD.sub(lambda word: "{token}" if _is_random(word[0]) else word[0], run[0])
 
 
 def host_name(raw: bytes) -> str:
     name = re.sub(rb":\d*$", b"", raw[:255].strip(b'" ').lower()).rstrip(b".")
-    return printable(name) if name not in (b"-", b"_") else ""
+    # A bare address names no site of its own, and in some layouts it could be a client's.
+    return "" if re.fullmatch(rb"[-_]|[\d.]+|\[.*", name) else printable(name)
 
 
 class PageNamer:
@@ -90,6 +95,8 @@ class PageNamer:
         """The host, if the target brings one that counts, and the page."""
         if not query and len(target) <= MAX_PAGE and _CLEAN_PATH.fullmatch(target):
             return "", masked(target.decode())
+        if spelling.events and b"/" not in target:  # an event's name, not a URL
+            return "", _bounded(masked(printable(target[: 8 * MAX_PAGE])))
         target, host = unescaped(target, spelling.escapes), ""
         if origin := _ORIGIN.match(target) or _BARE_HOST.match(target):
             # In most logs only a client looking for a proxy names a host here.
@@ -105,13 +112,15 @@ class PageNamer:
                 target if routed_by_hash else target.partition(b"#")[0]
             ).partition(b"?")
         query = own_query or unescaped(query, spelling.escapes).removeprefix(b"?")
-        return host, (_path(path) or "/") + self._query(query)
+        return host, (_path(path) or "/") + self._query(query, path.rpartition(b"/")[2].lower())
 
-    def _query(self, query: bytes) -> str:
+    def _query(self, query: bytes, script: bytes) -> str:
         kept = {}
         for pair in query[:4096].replace(b"&amp;", b"&").split(b"&"):
             key, _, raw = pair.partition(b"=")
-            rank = self._ranks.get(key.lower())
+            if key in SCRIPT_KEYS:
+                return "?{script}"
+            rank = self._ranks.get(key.lower(), self._ranks.get(script + b"?" + key.lower()))
             if rank is not None and len(raw) <= 3 * MAX_VALUE:
                 value = printable(unquote_to_bytes(raw))
                 if (
@@ -131,7 +140,10 @@ def _path(raw: bytes) -> str:
     path = _SESSION_ID.sub(b"", _PERCENT.sub(decode, raw[: 8 * MAX_PAGE]))
     if b"/./" in path or b"/../" in path:
         path = posixpath.normpath(path).rstrip(b"/") + (b"/" if path.endswith(b"/") else b"")
-    text = masked(printable(path))
+    return _bounded(masked(printable(path)))
+
+
+def _bounded(text: str) -> str:
     if len(text) > MAX_PAGE:
         return f"{text[:MAX_PAGE]}…{hashlib.sha256(text.encode()).hexdigest()[:8]}"
     return text

@@ -40,6 +40,7 @@ class BadLine(NamedTuple):
     number: int  # within the chunk, from 0
     text: bytes
     stopped_at: int
+    in_table: bool
 
 
 @dataclass
@@ -175,7 +176,12 @@ class _Pass:
                 self._scan(lines, unread, numbers, layouts[index])
             self._json(lines, numbers, bare=False)
         self.result.bad_lines = [
-            BadLine(int(numbers[line]), lines.text(line)[:4096], self.stops.get(line, 0))
+            BadLine(
+                int(numbers[line]),
+                lines.text(line)[:4096],
+                self.stops.get(line, 0),
+                bool(chunk.table_roles),
+            )
             for line in lines.unread()[:BAD_LINES_SHOWN].tolist()
         ]
 

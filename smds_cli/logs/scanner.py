@@ -39,8 +39,8 @@ SEPARATOR = b"\x1f"
 """Joins the slots of a group: client, forwarded and key; or query and target."""
 
 _GROUP_SLOTS = (3, 1, 1, 2)
-_GET, _POST, _PRI, _HTTP = (
-    int.from_bytes(word, "little") for word in (b"get", b"post", b"pri", b" HTTP/")
+_GET, _POST, _PRI, _HTTP, _WIKI = (
+    int.from_bytes(word, "little") for word in (b"get", b"post", b"pri", b" HTTP/", b"/wiki/")
 )
 _SPACE, _DOT, _SLASH, _QUESTION, _HASH, _SEMICOLON, _DASH, _QUOTE, _LF, _JOIN = (
     b' ./?#;-"\n' + SEPARATOR
@@ -104,7 +104,11 @@ def scan(lines: Lines, chosen: Array, layout: Layout, assets: Array) -> Scan:
 @helper
 def _is_asset(data: Array, start: int, end: int, assets: Array) -> bool:
     end = find(data, start, find(data, start, end, _QUESTION, _HASH), _SEMICOLON, _SEMICOLON)
-    key = 0
+    key, slash = 0, find(data, start, end, _SLASH, _SLASH)
+    if slash == end:  # an event's name
+        return False
+    if short_word(data, start, 6) == _WIKI and find(data, start + 6, end, _SLASH, _SLASH) == end:
+        return False  # an article, such as /wiki/Node.js
     for size in range(min(12, end - start)):
         letter = byte_at(data, end - 1 - size)
         if letter == _DOT:

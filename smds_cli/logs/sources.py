@@ -17,7 +17,9 @@ from smds_cli.errors import InputError
 STDIN = "-"
 SAMPLE = 8192
 _INPUT_STEP = 1 << 18
-_NOT_A_LOG = re.compile(r"^\.|(?<![a-z])errors?(?![a-z-])|^error|^readme", re.IGNORECASE)
+_NOT_A_LOG = re.compile(
+    r"^\.|^readme|^(?!.*access).*(?<![a-z])errors?[._-]?(?:log|\d|$)", re.IGNORECASE
+)
 
 
 def expand(names: Sequence[str], own_folders: Sequence[Path] = ()) -> list[str]:
@@ -162,6 +164,8 @@ def opened(name: str) -> Iterator[Source]:
     """Any failure to read inside the block is reported against this file."""
     try:
         if name == STDIN:
+            if sys.stdin is None:
+                raise InputError("standard input is closed. Pipe a log in, or name a file.")
             yield Source(name, sys.stdin.buffer)  # type: ignore[arg-type]
         else:
             with Path(name).open("rb") as file:

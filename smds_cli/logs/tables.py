@@ -21,6 +21,7 @@ from smds_cli.logs.spelling import Spelling
 TITLE_ROWS = 20
 DELIMITERS = ",\t;|"
 _HEADER_CELL = re.compile(r"[^\W\d][\w .()/-]{0,60}")
+_MISSING = r"^(null|none|nan|#?n/a|undefined|\\N|-)$"
 _CLOCKS = ("%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%I:%M:%S %p", "%I:%M %p")
 # Only one of these readings may fit a table; the scanner itself reads ISO 8601 and epoch times.
 _DATES = (
@@ -88,6 +89,8 @@ def as_text(
                 columns = _columns(names, chosen)
                 _check_columns(source.name, names, columns, chosen)
                 cells = {role: _cell(names.index(name)) for role, name in columns.items()}
+                if "visitor" in cells:  # how exports spell a missing value
+                    cells["visitor"] = f"regexp_replace({cells['visitor']}, '{_MISSING}', '', 'i')"
                 if not own_time_format:
                     cells["time"] = _time(database, source.name, names, columns["time"])
                 roles = tuple(sorted(cells, key=lambda role: role == "page"))

@@ -62,6 +62,8 @@ def ingest(context: Context, names: list[str], explain: bool) -> Ingested:
     if ledger.changed:
         derived.keep_only(store, derived.RESULT, ())
         store.set_meta("reading", context.settings.reading)
+    if store.meta("defaults", Reading) is None:
+        store.set_meta("defaults", Reading())
     ingested.new_lines = ledger.fates().total() - before
     return ingested
 

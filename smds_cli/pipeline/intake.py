@@ -64,6 +64,7 @@ class Intake:
         self._first_new_block = int(blocks.index(self._store).ids.max(initial=0)) + 1
         self._with_bad_lines: list[_Reading] = []
         self._doubt: InputError | None = None
+        self._names: dict[int, str] = {}  # of the files that added to each source in this run
 
     def read(self, source: Source, file: FileRecord, progress: Callable[[int], None]) -> None:
         head, settings = source.peek(HEAD_BYTES), self._context.settings
@@ -101,16 +102,17 @@ class Intake:
         if self._doubt and not (fates["request"] or fates["asset"]):
             raise self._doubt
         if pair := find_overlap(self._store, self._first_new_block):
-            one, other = (self._ledger.sources[source].name for source in pair)
+            one, other = (
+                self._names.get(source) or self._ledger.sources[source].name
+                for source in sorted(pair, key=lambda source: source in self._names)
+            )
             raise InputError(
                 f"{other}: its requests largely repeat those of {one}, as a joined file or an "
                 "extract would. Leave the repeated lines out, so that they do not count twice. "
                 "Nothing was added."
             )
         for reading in self._with_bad_lines[:FILES_WITH_EXAMPLES]:
-            shown = [
-                f"line {bad.number + 1}: {diagnosis.excerpt(bad)}" for bad in reading.bad_lines
-            ]
+            shown = list(map(diagnosis.located, reading.bad_lines))
             self._ingested.examples.setdefault("malformed", Counter()).update(shown)
             note("\n  ".join([f"{reading.name}: {reading.failed:,} malformed, left out.", *shown]))
         if self._resolver.used_zone:
@@ -232,8 +234,7 @@ class Intake:
         shown = [bad._replace(number=record.lines + bad.number) for bad in result.bad_lines]
         reading.bad_lines = (reading.bad_lines + shown)[:BAD_LINES_SHOWN]
         reading.failed += result.fates["malformed"]
-        reading.read += sum(result.fates[fate] for fate in ("request", "asset", "not_a_request"))
-        reading.read += dropped.total()
+        reading.read += _readable(result.fates + dropped)
         record.lines, reading.has_news = record.lines + len(result.trail) // 2, True
         if not record.unfinished:
             positions.extend_trail(self._store, record.id, result.trail)
@@ -249,21 +250,28 @@ class Intake:
             file.source, file.lines = record.id, record.lines
             if reading.has_news:
                 self._ledger.save(record)
+                self._names[record.id] = reading.name
         self._ledger.saw(source, file)
         if not reading.failed:
             return
         self._with_bad_lines.append(reading)
-        is_known = bool(reading.read or (record and record.first_second >= 0))
-        if reading.failed < FEW_BAD_LINES and is_known:
+        # The whole source is judged, as it would be in one run.
+        fates = Counter(record.fates if record else {})
+        read, failed = max(reading.read, _readable(fates)), max(reading.failed, fates["malformed"])
+        if failed < FEW_BAD_LINES and (read or self._ledger.has_read(source.path)):
             return
-        if reading.failed == 1 and b'"' in reading.bad_lines[0].text and reading.head[:1] != b"{":
+        if failed == 1 and b'"' in reading.bad_lines[0].text and reading.head[:1] != b"{":
             self._doubt = self._refusal(reading)  # the end of a line that rotation cut in two
-        elif reading.read < READABLE_SHARE * (reading.read + reading.failed):
+        elif read < READABLE_SHARE * (read + failed):
             raise self._refusal(reading)
 
     def _refusal(self, reading: _Reading) -> InputError:
         facts = (reading.name, reading.head, reading.bad_lines[0], reading.read, reading.failed)
         return diagnosis.unrecognised(*facts, self._context.settings.reading)
+
+
+def _readable(fates: Counter[str]) -> int:
+    return sum(fates[fate] for fate in ("request", "asset", "not_a_request", "ignored_client"))
 
 
 def _shared(ours: Array, theirs: Array) -> int:

@@ -66,7 +66,9 @@ class Run:
         sessions, dropped = assemble(self.store, self.settings, outcome), outcome.dropped
         fates = self.ingested.ledger.fates()
         del fates["request"]
-        self._note_oddities(sessions, dropped, cleaner)
+        self._note_oddities(
+            sessions, dropped + Counter(not_a_request=fates["not_a_request"]), cleaner
+        )
         return sessions, dropped + fates
 
     def _note_oddities(self, sessions: Sessions, dropped: Counter[str], cleaner: "Cleaner") -> None:
@@ -78,6 +80,11 @@ class Run:
             note(
                 f"{dropped['oversized']:,} views were set aside in sessions of over {steps} steps."
             )
+        if (
+            not len(sessions)
+            and dropped["failed"] + dropped["not_a_request"] > 0.9 * dropped.total()
+        ):
+            note("No request succeeded. If that is not so, give --log-format the server's format.")
         if dropped["other_host"] and not len(sessions):
             note(f"No page of the host {self.settings.pages.host} was found.")
         if sessions.starts is not None and len(sessions):
@@ -195,7 +202,9 @@ def open_run(
         if not names:
             remembered = store.meta("cleaning", dict[str, Any]) or {}
             log.info("No logs were named, so this reports on the store in %s.", state)
-        context = Context(combine([remembered, *layers]), store, progress, exits)
+        # A later release may read with other defaults; a store keeps those that it began with.
+        defaults = {"reading": store.meta("defaults", dict[str, Any]) or {}}
+        context = Context(combine([defaults, remembered, *layers]), store, progress, exits)
         run = Run(context, names, bool(named), explain)
         yield run
         if store.lasting:

@@ -19,6 +19,8 @@ from smds_cli.sessions.slices import Summary, timeout_of
 from smds_cli.store import blocks, derived
 from smds_cli.store.database import Store
 
+MAIN_HOST_SHARE = 0.95
+
 
 class Spool:
     """An array built piece by piece, which moves to a nameless file when it outgrows its share."""
@@ -112,24 +114,25 @@ def _page_numbers(
     store: Store, settings: Settings, dropped: Counter[str]
 ) -> tuple[list[str], Array]:
     """The sorted names of the pages in use, and each stored id's place among them."""
-    viewed = np.zeros(blocks.word_count(store, "page"), np.bool_)
-    used = viewed.copy()
+    views = np.zeros(blocks.word_count(store, "page"), np.int64)
+    failed = np.zeros(len(views), np.bool_)
     for summary in derived.slice_summaries(store, Summary):
         dropped.update(summary.dropped)
-        viewed[np.frombuffer(summary.viewed_pages, "<u4")] = True
-        used[np.frombuffer(summary.failed_pages, "<u4")] = True
-    ids = np.flatnonzero(viewed | used)
+        views[np.frombuffer(summary.viewed_pages, "<i8")] += np.frombuffer(summary.views, "<i8")
+        failed[np.frombuffer(summary.failed_pages, "<u4")] = True
+    ids = np.flatnonzero(failed | (views > 0))
     stored = list(blocks.words(store, "page", ids))
-    hosts = {
-        page.partition(HOST_MARK)[0]
-        for page, is_viewed in zip(stored, viewed[ids].tolist(), strict=True)
-        if is_viewed and HOST_MARK in page
-    }
+    by_host: Counter[str] = Counter()
+    for page, count in zip(stored, views[ids].tolist(), strict=True):
+        if HOST_MARK in page:
+            by_host[page.partition(HOST_MARK)[0]] += count
+    # A stray request to another host must not rename every page of the site.
+    main = [host for host, count in by_host.items() if count > MAIN_HOST_SHARE * by_host.total()]
     rules = PageRules(settings.pages)
-    names = [rules.name(page, len(hosts) > 1) for page in stored]
+    names = [rules.name(page, main[0] if main else "") for page in stored]
     pages = sorted(set(names))
     places = dict(zip(pages, range(len(pages)), strict=True))
-    numbers = np.full(len(viewed) + 1, -1, np.int32)  # the last one answers for id -1
+    numbers = np.full(len(views) + 1, -1, np.int32)  # the last one answers for id -1
     numbers[ids] = list(map(places.__getitem__, names))
     return pages, numbers
 

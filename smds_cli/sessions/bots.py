@@ -16,6 +16,7 @@ from smds_cli.sessions.page_rules import (
     FOR_CRAWLERS,
     FORM,
     LOGIN,
+    SECRET,
 )
 
 MINUTE, HOUR = 60, 3600
@@ -108,21 +109,32 @@ def _follows_feeds(activity: Activity) -> Array:
 
 def _spams_forms(activity: Activity) -> Array:
     """Nobody writes a comment or signs up within seconds of opening a page."""
-    posts = activity.clock[activity.has(FORM) & (activity.requests.methods == POST)]
-    return activity.near(_soon_after(posts, activity.clock[activity.viewed], 5))
+    posts = np.flatnonzero(activity.has(FORM) & (activity.requests.methods == POST))
+    posts = posts[activity.kinds[posts] & BACKGROUND == 0]
+    # By row, not by time: the page that a post leads to often shares its second.
+    before = posts[posts > 0] - 1
+    hasty = activity.viewed[before] & (activity.clock[before + 1] - activity.clock[before] <= 5)
+    return activity.near(activity.clock[before[hasty]])
 
 
 def _polls(activity: Activity) -> Array:
     """Only the polled requests go: a person's open tab polls too."""
-    polled = _streaks(activity.same_again, activity.clock, 12, 30 * MINUTE)
-    gaps = activity.page_gaps
-    beat = np.flatnonzero((gaps >= 20) & (gaps <= 80 * MINUTE))
-    steady = np.zeros(len(gaps), np.bool_)
-    steady[beat] = np.abs(gaps[beat] - gaps[beat - 1]) <= gaps[beat] // 10 + 2
-    rows = np.flatnonzero(_streaks(steady, activity.clock[activity.by_page], 7, 4 * HOUR))
-    # A streak's first steady gap needs two requests before it.
+    beats = activity.same_again & _steady(np.diff(activity.clock, prepend=0))
+    polled = _streaks(beats, activity.clock, 11, 30 * MINUTE)
+    polled[:-1] |= polled[1:]  # a streak's first steady gap needs two requests before it
+    polled |= _streaks(activity.same_again, activity.clock, 12, 3 * HOUR)
+    clock = activity.clock[activity.by_page]
+    rows = np.flatnonzero(_streaks(_steady(activity.page_gaps), clock, 7, 4 * HOUR))
     polled[activity.by_page[np.concatenate([rows, rows - 1])]] = True
     return polled
+
+
+def _steady(gaps: Array) -> Array:
+    """A mask of the gaps that repeat the one before."""
+    beat = np.flatnonzero((gaps >= 2) & (gaps <= 80 * MINUTE))
+    steady = np.zeros(len(gaps), np.bool_)
+    steady[beat] = np.abs(gaps[beat] - gaps[beat - 1]) <= gaps[beat] // 10 + 2
+    return steady
 
 
 def _streaks(continues: Array, clock: Array, count: int, seconds: int) -> Array:
@@ -150,8 +162,12 @@ def _floods_logins(activity: Activity) -> Array:
 def _probes(activity: Activity) -> Array:
     misses = activity.refused & (activity.since_same_page > HOUR)
     back_door = activity.has(BACK_DOOR)
-    turned_away = activity.lacking(back_door & ~activity.answered, back_door & activity.answered)
-    turned_away |= activity.has(BAIT) & (activity.requests.statuses >= 400)
+    # A site's own /admin may redirect to any page; a CMS's back office leads only into itself.
+    stopped = activity.refused | (
+        activity.has(BACKGROUND) & (activity.requests.statuses // 100 == 3)
+    )
+    turned_away = activity.lacking(back_door & stopped, back_door & activity.answered)
+    turned_away |= activity.has(SECRET) | (activity.has(BAIT) & (activity.requests.statuses >= 400))
     scans = activity.near(activity.clock[turned_away], activity.bursts(misses, 20, 2 * MINUTE))
     only_fails = activity.lacking(
         activity.near(activity.bursts(misses, 3, HOUR)), activity.answered
@@ -160,12 +176,15 @@ def _probes(activity: Activity) -> Array:
 
 
 def _outpaces_people(activity: Activity) -> Array:
-    """Going back and forth between a few pages is quick for people too, so new pages count."""
+    """People flip quickly between a few pages, and a page may load a handful in one second."""
     fresh = activity.viewed & (activity.since_same_page > 10 * MINUTE)
-    racing = activity.bursts(activity.viewed & ~activity.same_again, 12, 35)
-    racing = _soon_after(racing, activity.bursts(fresh, 6, 35), 35)
+    apart = run_starts(activity.clock)
+    racing = activity.bursts(activity.viewed & ~activity.same_again & apart, 12, 35)
     return activity.near(
-        racing, activity.bursts(fresh, 15, 100), activity.bursts(fresh, 60, 8 * MINUTE)
+        _soon_after(racing, activity.bursts(fresh, 6, 35), 35),
+        activity.bursts(fresh & apart, 15, 100),
+        activity.bursts(fresh, 25, 100),
+        activity.bursts(fresh, 60, 8 * MINUTE),
     )
 
 

@@ -19,8 +19,12 @@ _MACHINE_WORDS = re.compile(
     r"|fetch|feed|\brss|scan|headless|phantomjs|preview|validat|checker|archiv|extract|lighthouse"
     r"|^(?:java|php|perl|ruby|python|node|dart|go-http|lwp|wordpress|drupal|prometheus|apache"
     r"|jakarta|guzzle|postman|insomnia|winhttp|microsoft (?:url|office|-webdav))|httpclient"
+    r"|^(?:undici|deno/|bun/|k0/|reqwest|faraday|git/|pip/|aria0|debian apt|envoy/)|powershell"
+    r"|hc/|preload|_runner|nuclei|fuzz"
     r"|^mozilla/?[\d.]*(?: \(compatible;?\))?$"
 )
+# The list names some apps whose built-in browsers are used by people.
+_IN_APP = re.compile(r"AppleWebKit.*(?:MobileBrowser/|MetaSr|IAB|Viber/|Electron/)")
 _SYNTAX = re.compile(r"\[.*?\]|\\[A-Za-z]|(?<!\\)\(.*?\)|.[?*]")
 _WORD = re.compile(r"[A-Za-z]+")
 _NO_DIGITS = bytes.maketrans(b"123456789", b"000000000")
@@ -61,6 +65,8 @@ def _suspects(shape: str) -> list[str]:
     """The patterns that could match an agent of this shape. Trying all 1,500 takes 1 ms."""
     if _MACHINE_WORDS.search(shape.lower()):
         return [""]
+    if _IN_APP.search(shape):
+        return []
     return [
         pattern
         for word in set(_WORD.findall(shape))

@@ -8,8 +8,8 @@ from smds_cli.logs.page_names import PageNamer, host_name
 from smds_cli.logs.requests import HOST_MARK
 from smds_cli.logs.spelling import Spelling
 
-FOR_CRAWLERS, FEED, CALL, LOGIN, BACK_DOOR, FORM, BAIT = (1 << bit for bit in range(7))
-EXCLUDED, OTHER_HOST = 1 << 7, 1 << 8
+FOR_CRAWLERS, FEED, CALL, LOGIN, BACK_DOOR, FORM, BAIT, SECRET = (1 << n for n in range(8))
+EXCLUDED, OTHER_HOST = 1 << 8, 1 << 9
 BACKGROUND = FOR_CRAWLERS | FEED | CALL
 """What software asks for on its own."""
 
@@ -17,29 +17,31 @@ _LAST = r"(?:/index)?(?:\.\w+)?/?(?:\?|$)"  # the end of a path's last name
 _KINDS = {
     FOR_CRAWLERS: r"^/(?:robots\.txt|(?:app-)?ads\.txt|[\w-]*sitemap[\w-]*\.xml(?:\.gz)?)$"
     r"|/(?:wlwmanifest|rsd)\.xml",
-    FEED: r"/(?:feed|rss2?|atom|rdf)(?:\.php)?/?(?:\?|$)|\.(?:rss|atom|rdf)(?:\?|$)"
+    FEED: r"/(?:feed|rss2?|atom|rdf)(?:\.php|/)(?:\?|$)|\.(?:rss|atom|rdf)(?:\?|$)"
     r"|(?:feed|rss|atom|index)\.xml|[?&](?:feed=|format=feed)",
-    CALL: r"\.(?:xml|axd|ashx)(?:\?|$)|[?&]format=(?:json|raw|opensearch)|/favicon"
+    CALL: r"\.(?:xml|axd|ashx)(?:\?|$)|[?&]format=(?:json|raw|opensearch)|\?\{script\}|/favicon"
     r"|/(?:healthz|livez|readyz|_health|health[-_]?check|heartbeat|server-status|nginx_status)/?$"
-    r"|^/(?:\.well-known|_next|_nuxt|cdn-cgi|socket\.io|api/v\d+)/|/(?:graphql|wp-json)(?:/|$)"
-    r"|[/_.-](?:ajax|cron|xmlrpc|captcha|beacon)\.php|/(?:ajax|captcha)/|/(?:trackback|o?embed)/?$"
-    r"|/load(?:-scripts|-styles)?\.php|/(?:wp-includes|wp-content/(?:plugins|themes))/"
+    r"|^/(?:\.well-known|_next|_nuxt|cdn-cgi|socket\.io|api/v\d+|api/auth)/|/(?:graphql|wp-json)\b"
+    r"|[/_.-](?:ajax|cron|xmlrpc|captcha|beacon)\.php|/(?:ajax|captcha|thumb|thumbnail|avatar)s?/."
+    r"|/(?:trackback|o?embed)/?$|/feed$|^/(?:rss2?|atom)$|/load(?:-scripts|-styles)?\.php"
+    r"|/(?:wp-includes|wp-content/(?:plugins|themes))/"
     r"|/wp-admin\b|/wp-login\.php|^/administrator/",  # the back offices of the commonest CMSs
-    LOGIN: rf"[/_.-](?:log-?[io]n|sign[-_]?in|admin|administrator|xmlrpc|auth|session){_LAST}",
-    BACK_DOOR: rf"(?:^/+(?:admin|administrator)|myadmin|/wp-admin|/wp-login|/xmlrpc){_LAST}"
-    r"|/\.(?!well-known)\w|\.(?:bak|env)$|[/-](?:config|setup|install|phpinfo)\.php$",
-    FORM: r"[/_=-](?:comments?|register|sign[-_]?up|guestbook)\b",
+    LOGIN: rf"[/_.-](?:log-?[io]n|sign[-_]?in|admin|administrator|xmlrpc){_LAST}",
+    BACK_DOOR: rf"(?:^/+(?:admin|administrator)|myadmin|/wp-admin|/wp-login|/xmlrpc){_LAST}",
+    FORM: rf"[/_=-](?:comments?(?:-post)?|register|sign[-_]?up|guestbook){_LAST}",
     # Scanners learn what "not found" looks like, and which software a site runs.
-    BAIT: r"4o4|404.?test|test.?404|(?:in|non|not)[-_]?exist"
-    r"|^/(?:changelog|license|readme|release_notes|\w*version)(?:\.txt|\.html|\.md)$|_version$",
+    BAIT: r"4o4|404.?test|test.?404|(?:in|non|not)[-_]?exist|_version$|/\.(?!well-known)\w"
+    r"|^/(?:changelog|license|readme|release_notes|\w*version)\.(?:txt|html|md)$"
+    r"|\.(?:bak|env)$|[/-](?:config|setup|install|phpinfo)\.php$",
+    SECRET: r"^/+\.(?!well-known)\w",
 }
 _KIND_PATTERNS = [(kind, re.compile(pattern)) for kind, pattern in _KINDS.items()]
-# Most pages hold none of these, which is far quicker to find out.
+# Each pattern above needs one of these. Most pages hold none, which is far quicker to find out.
 _ANY_KIND = re.compile(
-    r"\.(?:txt|xml|a[xst]|r[sd]|bak|env)|/[._]|feed|rss|atom|rdf|format=|favicon|health"
-    r"|[ey]z|heartb|status|cgi|socket|/api|graphql|wp-|ajax|cron|xmlrpc|captcha|beacon|trackback"
-    r"|embed|/load|log|sign|admin|auth|session|config|setup|install|phpinfo|comment|register|guestbook"
-    r"|4[o0]4|exist|license|readme|release|version"
+    r"\.(?:txt|xml|a[xst]|r[sd]|bak|env)|/[._]|feed|rss|atom|rdf|format=|\{|favicon|health|[ey]z"
+    r"|heartb|status|cgi|socket|/api|graphql|wp-|ajax|cron|xmlrpc|captcha|beacon|thumb|avatar"
+    r"|trackback|embed|/load|log|sign|admin|config|setup|install|phpinfo|comment|register"
+    r"|guestbook|4[o0]4|exist|license|readme|release|version"
 )
 
 
@@ -90,9 +92,9 @@ class PageRules:
             kind |= EXCLUDED if excluded or (self._settings.include and not included) else 0
         return kind
 
-    def name(self, stored: str, with_host: bool) -> str:
+    def name(self, stored: str, main_host: str) -> str:
         host, _, page = stored.rpartition(HOST_MARK)
-        return (host if with_host else "") + self._grouped(self._cased(page))
+        return ("" if host == main_host else host) + self._grouped(self._cased(page))
 
     def _cased(self, text: str) -> str:
         return text.lower() if self._settings.ignore_case else text

@@ -27,6 +27,7 @@ UNJUDGED = 2**16 - 1
 class Summary(msgspec.Struct):
     dropped: dict[str, int]
     viewed_pages: bytes
+    views: bytes  # of each of those
     failed_pages: bytes
 
 
@@ -102,7 +103,11 @@ class Cleaner:
         elsewhere = np.append(
             failed.pages, failed.came_from[failed.came_from >= 0].astype(np.uint32)
         )
-        summary = Summary(dropped, distinct(views.pages).tobytes(), distinct(elsewhere).tobytes())
+        counts = np.bincount(views.pages)
+        viewed = np.flatnonzero(counts)
+        summary = Summary(
+            dropped, *(a.tobytes() for a in (viewed, counts[viewed], distinct(elsewhere)))
+        )
         data = blocks.pack_columns(self._store, columns)
         derived.add_slice(self._store, span, self._margin, summary, data)
 

@@ -56,6 +56,11 @@ class Ledger:
         if source.path != STDIN and self._files_before.get(source.path) != file:
             positions.save_file(self._store, source.path, file)
 
+    def has_read(self, path: str) -> bool:
+        """True if an earlier run found a log at this path."""
+        file = self._files_before.get(path)
+        return file is not None and file.source is not None
+
     def with_key(self, key: bytes) -> list[SourceRecord]:
         return self._by_key.get(key, [])
 

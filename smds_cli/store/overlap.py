@@ -9,9 +9,9 @@ from smds_cli.model import Array, run_starts
 from smds_cli.store import blocks
 from smds_cli.store.database import Store
 
-FEWEST_REPEATS = 3
+FEWEST_REPEATS, MANY_REPEATS = 3, 20
 REPEATED_SHARE = 0.8
-POLLING = 10
+POLLS_PER_HOUR = 5
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -39,8 +39,11 @@ def find_overlap(store: Store, first_new_block: int) -> tuple[int, int] | None:
         repeats[key] += int(np.count_nonzero(both[1:] == both[:-1]))
         for source, some in sources:
             compared[key][source] = compared[key].get(source, 0) + len(some)
-    for key, count in repeats.items():
-        if count >= max(FEWEST_REPEATS, REPEATED_SHARE * min(compared[key].values())):
+    for key, count in (+repeats).items():
+        # A few shared requests can be one scanner's, unless they are all that a source has.
+        whole = min(index.counts[index.sources == source].sum() for source in key)
+        enough = min(MANY_REPEATS, max(FEWEST_REPEATS, REPEATED_SHARE * whole))
+        if count >= max(enough, REPEATED_SHARE * min(compared[key].values())):
             return key
     return None
 
@@ -64,9 +67,10 @@ def _marks(store: Store, block: int) -> tuple[Array, Array]:
     """
     requests = blocks.read(store, block)
     habits = (requests.visitors + requests.pages) * _ODD + requests.statuses
+    habits = habits * _ODD + requests.seconds // 3600
     order = np.argsort(habits)
     runs = np.diff(np.flatnonzero(np.append(run_starts(habits[order]), True)))
-    rare = order[np.repeat(runs <= POLLING, runs)]
+    rare = order[np.repeat(runs <= POLLS_PER_HOUR, runs)]
     marks = np.sort(requests.seconds[rare].astype(np.uint64) << 32 | habits[rare] * _ODD >> 32)
     marks = marks[run_starts(marks)]
     return (marks >> 32).astype(np.int64), marks

@@ -60,6 +60,9 @@ def test_each_format_gives_the_planted_visits(write, site, name):
         f'"192.0.2.7, 10.0.0.3" 10.0.0.2 - - {STAMP} "GET /a HTTP/1.1" 200 5 "-" "Demo/1.0"',
         f'192.0.2.7 - [192.0.2.7] - - {STAMP} "GET /a HTTP/1.1" 200 5 "-" "Demo/1.0" 88 0.1 [x]',
         '192.0.2.7 - - [2025-03-05T10:00:00+01:00] "GET /a HTTP/1.1" 200 5 "-" "Demo/1.0"',
+        f'192.0.2.7 - - {STAMP} GET "/a" HTTP/1.1 200 "-" "Demo/1.0"',
+        f'192.0.2.7 - - {STAMP} "GET /a HTTP/1.1" 120 200 5 "-" "Demo/1.0"',
+        line(client="10.1.1.1", tail=' 0.1 "0.003" "http://10.0.0.5" "192.0.2.7, 10.0.0.2"'),
         "\x1b[36mweb-1  | \x1b[0m" + line(),
         "\ufeff" + line() + "\r",
         "\0" * 3_000_000 + line(),
@@ -170,8 +173,9 @@ def test_the_format_changes_mid_file(write, site):
 
 def test_junk_is_counted_and_shown_without_private_parts(smds, write):
     junk = ["starting up", "2025/03/05 09:00:00 [error] 7#7: client: 192.0.2.9, /x?key=hush"]
+    junk.append('{"time":"soon","ip":"192.0.2.9","path":"/a","cookie":"hush"}')
     outcome = smds("mine", write([*junk, line(), "", line("/b", 9)]), "--json")
-    assert outcome.json()["lines"]["dropped"] == {"blank": 1, "malformed": 2}
+    assert outcome.json()["lines"]["dropped"] == {"blank": 1, "malformed": 3}
     assert "line 1: " in outcome.err and "line 2: " in outcome.err
     assert "192.0.2.9" not in outcome.err and "hush" not in outcome.err
 

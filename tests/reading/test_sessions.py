@@ -176,6 +176,6 @@ def test_a_cut_off_archive_keeps_every_whole_line(smds, write, site_log):
 
 def test_a_folder_is_read_without_its_error_logs(write):
     write(["[Wed Mar 05 10:00:00 2025] [core:warn] x"], "logs/error.log")
-    write([line("/a")], "logs/access.log.1")
+    write([line("/a")], "logs/trial_and_error.test.access.log")
     folder = write([line("/b", 9)], "logs/access.log").parent
-    assert pages(folder) == pages(f"{folder}/access*") == [["/a", "/b"]]
+    assert pages(folder) == pages(f"{folder}/*access*") == [["/a", "/b"]]

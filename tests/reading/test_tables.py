@@ -91,6 +91,16 @@ def test_an_export_reads_back_as_the_same_sessions(smds, write, site_log, form):
     assert pages(path.with_name(f"out.{form}")) == pages(path)
 
 
+def test_events_are_names_and_a_missing_visitor_is_nobody(smds, write):
+    rows = [
+        "user,ts,event",
+        *(f"u,174116520{n},{name}" for n, name in enumerate(["Step #1", "Step #2", "Search.Map"])),
+    ]
+    outcome = smds("sessions", write([*rows, "NULL,1741165200,x"]), "--json")
+    assert outcome.json()["pages"] == ["Step #1", "Step #2", "Search.Map"]
+    assert "row 4 below the header has no visitor" in outcome.err
+
+
 def test_parquet_has_typed_columns(smds, write, site_log):
     smds("sessions", write(site_log), "--export", "views.parquet")
     [(sessions, first)] = duckdb.sql(

@@ -82,12 +82,21 @@ def test_clients_can_be_ignored(write):
     }
 
 
+@pytest.mark.parametrize(
+    "prefix", ["192.0.2.{0}:50111 10.0.0.5", "dsl-192-0-2-{0}.isp.test 192.0.2.{0}"]
+)
+def test_a_client_is_never_taken_for_a_host(write, prefix):
+    assert pages(write([line(client=prefix.format(n)) for n in (7, 8)])) == [["/a"], ["/a"]]
+
+
 def test_virtual_hosts_never_merge(write):
     lines = [
         f"{host} {line('/', 9 * n)}"
         for n, host in enumerate(["a.test:80", "A.test:443", "b.test:80"])
     ]
     assert pages(write(lines)) == [["a.test/", "b.test/"]]
+    mostly_one = [f"a.test {line(f'/{n % 2}', n - 99)}" for n in range(40)] + lines[2:]
+    assert pages(write(mostly_one))[0][-2:] == ["/1", "b.test/"]
     assert pages(write(lines[:2])) == pages(write(lines), host="b.test") == [["/"]]
 
 
@@ -100,6 +109,7 @@ MACHINES = {
     "login_flood": [line("/"), *(line("/login", 5 * n, method="POST") for n in range(30))],
     "probe": [
         line("/phpmyadmin/", status=404),
+        *visit(["/", "/.env", "/.git/config"], client="y"),
         *(line("/", client="x"), line("/404testpage17", 9, "x", 404)),
     ],
     "pace": visit([f"/{n}" for n in range(30)], gap=2),
@@ -137,10 +147,20 @@ def test_each_rule_and_each_way_out(write, rule):
             line("/me", 20),
         ],
         [line("/a"), line("/comments", 90, method="POST", status=302)],
+        [line("/signup"), line("/signup", 90, method="POST", status=302), line("/welcome", 90)],
+        [line("/a"), line("/comments/5/like", 2, method="POST")],
+        [line("/"), *(line(f"/p{n}?_rsc=abc", 1) for n in range(40))],
+        [line("/"), *(line(f"/media/{n}", 1) for n in range(16))],
+        [line("/admin", status=302), line("/admin/dashboard")],
+        [line("/manual/en/install.php")],
+        [line("/"), *(line("/broadcasting/auth", 9 * n, method="POST") for n in range(30))],
+        visit(["/wiki/RSS", "/wiki/Atom", "/feed", "/u/bob"], gap=6),
+        [line(f"/search?q={n}", 140 * n + 40 * (n % 2)) for n in range(15)],
+        visit(["/a", "/b"], agent="Mozilla/5.0 AppleWebKit/537.36 Chrome/120.0 Mobile Viber/22.1"),
         [line("/robots.txt", -7 * 3600, agent="Other/1"), line("/a")],
         visit(["/a", "/b"], agent="Mozilla/5.0 (Linux; Android 11; CUBOT X30) Chrome/120.0"),
     ],
-    ids=range(13),
+    ids=range(23),
 )
 def test_people_are_kept(write, lines):
     assert set(counts(write([*lines, *PERSON])).bots) <= (
@@ -189,6 +209,7 @@ def test_the_quick_crawler_check_misses_nothing_on_the_list():
         for entry in CRAWLER_USER_AGENTS_DATA
         for agent in entry["instances"]
         if re.search(entry["pattern"], agent)
+        and not re.search("IAB|Viber/|Electron/|MetaSr", agent)
     ]
     assert len(agents) > 1000
     assert [agent for agent in agents if judge(agent) != crawlers.NAMED] == []

@@ -8,10 +8,12 @@ import sys
 import pytest
 
 import smds_cli
+from smds_cli.config.settings import Reading
 from smds_cli.errors import InputError, StateError
 from smds_cli.pipeline import intake, mining
 from smds_cli.profiles.miner import DynaWeb
 from smds_cli.sessions import slices
+from smds_cli.store.database import open_store
 from tests.logs import counts, line, pages, visit
 from tests.state.rotation import cron
 
@@ -85,6 +87,29 @@ def test_piped_logs_of_two_servers_both_count(tmp_path, state):
         done = subprocess.run(command, input=piped, capture_output=True, cwd=tmp_path, check=True)
         assert done.stdout + done.stderr == b""
     assert pages([], state=state) == [["/a", "/b"]] * 2
+
+
+def test_an_extract_of_regular_visitors_is_an_overlap(write, state):
+    lines = [text for day in range(30) for text in visit(["/", "/news"], day * 86400)]
+    counts(write(lines[:20], "early.log"), state=state)
+    counts(write(lines[20:], "late.log"), state=state)
+    with pytest.raises(InputError, match=r"joined\.log: .* those of .*late\.log"):
+        counts(write(lines, "joined.log"), state=state)
+
+
+def test_a_scanner_that_reaches_two_servers_at_once_is_no_overlap(write):
+    scan = visit([f"/{n}.php" for n in range(5)], 100, client="203.0.113.9", status=404)
+    logs = [write([*visit(["/a", "/b"], client=f"192.0.2.{n}"), *scan], f"{n}.log") for n in (1, 2)]
+    assert counts(logs).read == 14
+
+
+def test_junk_in_a_known_log_does_not_stop_cron(write, site_log, state):
+    counts(write(site_log), state=state)
+    grown = write(site_log + b"junk\n" * 50)
+    assert counts(grown, state=state) == counts(grown)
+    assert (
+        counts(write(["newsyslog[1]: logfile turned over"]), state=state).dropped["malformed"] == 51
+    )
 
 
 def test_a_monitor_that_reaches_two_servers_at_once_is_no_overlap(write):
@@ -170,6 +195,14 @@ def test_a_setting_that_shaped_the_rows_cannot_change(write, state, change):
     with pytest.raises(StateError, match=f"`{next(iter(change))}`.*Set it back.*new --state"):
         counts(path, state=state, **change)
     assert counts(path, state=state) == before
+
+
+def test_a_store_keeps_the_reading_defaults_that_it_began_with(write, state):
+    counts(write([line("/?old=1")]), state=state, query_keys=["old"])
+    with open_store(state, 64) as store:  # as if an earlier release had made it
+        store.set_meta("defaults", Reading(query_keys=("old",)))
+        store.commit()
+    assert pages(write([line("/?old=2", 9)], "new.log"), state=state) == [["/?old=1", "/?old=2"]]
 
 
 def test_status_shows_a_source_that_vanished(smds, write, state):

@@ -72,17 +72,19 @@ def _closing_quote(data: Array, position: int, end: int) -> int:
 
 @helper
 def _delimiter(data: Array, position: int, end: int, text: Array, at: int, size: int) -> int:
-    first = byte_at(text, at)
+    # Spaces are everywhere, so the search is for the byte after one, where there is such a byte.
+    lead = int(size > 1 and byte_at(text, at) == SPACE)
+    first, position = byte_at(text, at + lead), position + lead
     while True:
         if first == QUOTE:
             position = _next_quote(data, position, end)
         else:
             position = find(data, position, end, first, first)
-        if position + size > end:
+        if position - lead + size > end:
             return -1
         in_list = size == 1 and first == SPACE and byte_at(data, max(position - 1, 0)) == COMMA
-        if not in_list and same(data, position, text, at, size):
-            return position
+        if not in_list and same(data, position - lead, text, at, size):
+            return position - lead
         position += 1
 
 
@@ -131,7 +133,7 @@ def _loose_tail(data: Array, position: int, end: int, spans: Array) -> bool:
                 return have_status and quoted_fields >= 2
         else:
             stop = find(data, start, end, SPACE, TAB)
-        position = stop + (here == QUOTE)
+        position = stop + (here == QUOTE) + 1
         if have_status:
             if here != QUOTE:
                 continue

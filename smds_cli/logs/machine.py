@@ -107,10 +107,10 @@ def find(data: Array, position: int, end: int, one: int, other: int) -> int:
     """Where either byte first stands, or `end`."""
     while position < end:
         distance = distance_to(data, position, one, other)
-        position += distance
         if distance < VECTOR:
-            break
-    return min(position, end)
+            return min(position + distance, end)
+        position += VECTOR  # not `distance`: the next load then need not wait for this one
+    return end
 
 
 @helper
@@ -143,9 +143,9 @@ def same(left: Array, left_at: int, right: Array, right_at: int, size: int) -> b
     done = 0
     while True:
         run = equal_run(left, left_at + done, right, right_at + done)
-        done += run
-        if run < VECTOR or done >= size:
-            return done >= size
+        if run < VECTOR or done + VECTOR >= size:
+            return bool(done + run >= size)
+        done += VECTOR
 
 
 @helper

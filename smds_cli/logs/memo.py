@@ -32,6 +32,10 @@ class Memo:
         used = self._offsets[self._count]
         if self._count + count > len(self._results) or used + len(values) > len(self._text):
             self._make_room(count, len(values))
+        if 2 * (self._count + count) > len(self._table):  # a small table stays in the cache
+            self._table = np.zeros(1 << (2 * (self._count + count)).bit_length(), np.int32)
+            text, again = self._text, np.empty(self._count, np.intp)
+            _number(text, self._seed, self._table, text, self._offsets, 0, again)
         known, numbers = self._count, np.empty(count, np.intp)
         self._count = _number(
             values, self._seed, self._table, self._text, self._offsets, known, numbers
@@ -48,7 +52,7 @@ class Memo:
         self._count, self._results = 0, np.empty(room, self._kind)
         self._text = np.empty(max(BYTES_PER_VALUE * room, size), np.uint8)
         self._offsets = np.zeros(room + 1, np.int64)
-        self._table = np.zeros(1 << (room + room // 2).bit_length(), np.int32)
+        self._table = np.zeros(1, np.int32)
 
 
 @kernel

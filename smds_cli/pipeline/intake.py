@@ -57,7 +57,7 @@ class Intake:
             *(settings.reading, zone_named(settings.timezone), self._store.secret()),
             *(self._pages.id_of, self._agents.id_of, most),
         )
-        self._queue = context.queue(2)
+        self._queue = context.queue(3)
         self._chunk_bytes = min(
             CHUNK_BYTES, max(1 << 18, (settings.memory_mb << 15) // context.jobs)
         )

@@ -12,7 +12,7 @@ from smds_cli.config.settings import Settings
 from smds_cli.errors import InputError
 from smds_cli.logs.requests import HOST_MARK
 from smds_cli.model import Array, Failures, Sequences, Sessions, distinct, offsets_of, run_starts
-from smds_cli.sessions.cleaning import FAILED_TYPES, VIEW_TYPES, Failed, Outcome, Views
+from smds_cli.sessions.cleaning import FAILED_TYPES, VIEW_TYPES, Failed, Outcome, Views, within
 from smds_cli.sessions.grouping import grouped
 from smds_cli.sessions.page_rules import PageRules
 from smds_cli.sessions.slices import Summary, timeout_of
@@ -54,7 +54,7 @@ class Spool:
 def assemble(store: Store, settings: Settings, outcome: Outcome) -> Sessions:
     """Every stored request that is in no session is counted in `outcome`."""
     pages, numbers = _page_numbers(store, settings, outcome.dropped)
-    since, until = period(settings)
+    span = period(settings)
     timeout, share = timeout_of(settings), settings.memory_mb << 17
     tokens, times, lengths, visitors, ends = (
         Spool(kind, share) for kind in (np.int32, np.uint32, np.int64, np.uint64, np.int64)
@@ -62,7 +62,7 @@ def assemble(store: Store, settings: Settings, outcome: Outcome) -> Sessions:
     failures = [Spool(kind, share // 4) for kind in (np.uint32, np.int32, np.uint16, np.int32)]
     waiting = Views(*(np.empty(0, kind) for kind in VIEW_TYPES))
     for views, failed, next_second in _slices(store):
-        wanted = (views.seconds >= max(since, 0)) & (views.seconds <= min(until, 2**32) - 1)
+        wanted = within(views.seconds, span)
         if not wanted.all():
             outcome.drop("outside_period", views.pages, ~wanted)
             views = Views(*(column[wanted] for column in views))
@@ -92,9 +92,8 @@ def assemble(store: Store, settings: Settings, outcome: Outcome) -> Sessions:
             failed.statuses,
             numbers[failed.came_from],
         )
-        seconds = failed.seconds.astype(np.int64)
         for spool, column in zip(failures, columns, strict=True):
-            spool.append(column[(seconds >= since) & (seconds < until)])
+            spool.append(column[within(failed.seconds, span)])
     sequences = Sequences(tokens.array(), offsets_of(lengths.array()))
     arrays = (visitors.array(), times.array(), ends.array())
     failed_requests = Failures(*(spool.array() for spool in failures))

@@ -60,6 +60,10 @@ class Outcome:
             self.examples.setdefault(reason, Counter()).update(examples)
 
 
+def within(seconds: Array, span: tuple[int, int]) -> Array:
+    return (seconds >= span[0]) & (seconds < span[1])
+
+
 def clean(
     requests: Requests,
     page_kinds: Array,
@@ -73,7 +77,7 @@ def clean(
     order = by_time(requests.seconds, requests.millis)
     requests = requests.take(order[grouped(requests.visitors[order])])
     activity = Activity(requests, page_kinds.take(requests.pages))
-    inside = (requests.seconds >= span[0]) & (requests.seconds < span[1])
+    inside = within(requests.seconds, span)
     left = np.ones(len(inside), np.bool_)
 
     def drop(reason: str, rows: Array) -> Array:

@@ -10,7 +10,7 @@ from smds_cli.config.settings import Bots
 from smds_cli.crawler_list import list_path
 from smds_cli.logs.requests import AGENT_NOT_LOGGED, AGENT_NOT_SENT
 
-PERSON, NAMED, NOT_SENT, NOT_LOGGED, EXEMPT = range(5)
+PERSON, NAMED, EXEMPT, NOT_SENT, NOT_LOGGED = range(5)  # the last two are no agents
 MOST_SHAPES = 50_000
 
 # What machines that no list knows say about themselves. Cubot makes phones.

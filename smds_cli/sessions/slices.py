@@ -13,7 +13,7 @@ from smds_cli.logs.requests import Requests, joined
 from smds_cli.model import Array, distinct, run_starts
 from smds_cli.sessions import crawlers
 from smds_cli.sessions.bots import HOUR, NEIGHBOURHOOD
-from smds_cli.sessions.cleaning import BOT, NAMED_BOT, Failed, Outcome, Views, clean
+from smds_cli.sessions.cleaning import BOT, NAMED_BOT, Failed, Outcome, Views, clean, within
 from smds_cli.sessions.page_rules import PageRules
 from smds_cli.store import blocks, derived
 from smds_cli.store.database import Store
@@ -137,15 +137,14 @@ class Cleaner:
         for block in touching.tolist():
             requests = blocks.read(self._store, self._index.ids[block])
             kinds, seconds = self._agents.of(requests.agents), requests.seconds
-            sent = (kinds != crawlers.NOT_SENT) & (kinds != crawlers.NOT_LOGGED)
-            hours = seconds[sent] // HOUR
+            hours = (seconds // HOUR)[kinds < crawlers.NOT_SENT]
             hours_with_agents.append(hours[run_starts(hours)])
-            wanted = (seconds >= max(reach[0], 0)) & (seconds < min(reach[1], 2**32 - 1))
+            wanted = within(seconds, reach)
             if shares > 1:
                 wanted &= requests.visitors % shares == share
             if not bots.keep_bots:
                 named = wanted & (kinds == crawlers.NAMED)
-                outcome.drop(NAMED_BOT, requests.agents, named & _inside(seconds, span))
+                outcome.drop(NAMED_BOT, requests.agents, named & within(seconds, span))
                 wanted &= ~named
             parts.append(requests if wanted.all() else requests.take(np.flatnonzero(wanted)))
         requests = joined(parts)
@@ -157,12 +156,7 @@ class Cleaner:
         # Sending no agent says nothing where the server logs nobody's.
         known = distinct(np.concatenate(hours_with_agents)).astype(np.int64)
         hours, around = requests.seconds[silent].astype(np.int64) // HOUR, NEIGHBOURHOOD // HOUR
-        silent[silent] = known.searchsorted(hours - around) < known.searchsorted(
-            hours + around, "right"
-        )
-        outcome.drop(BOT + "no_agent", requests.pages, silent & _inside(requests.seconds, span))
+        earliest = known.searchsorted(hours - around)
+        silent[silent] = earliest < known.searchsorted(hours + around, "right")
+        outcome.drop(BOT + "no_agent", requests.pages, silent & within(requests.seconds, span))
         return requests.take(np.flatnonzero(~silent))
-
-
-def _inside(seconds: Array, span: Span) -> Array:
-    return (seconds >= span[0]) & (seconds < span[1])

@@ -118,7 +118,7 @@ class Bench:
             cut = file.tell() + len(file.readline())
             last_day = file.read()
         live = shutil.copy(year, self.scratch / "live.log")
-        for name in ("mine", "report"):
+        for name in ("mine", "dynaweb", "report"):
             command = self.smds(name, live, "--state", store)
             os.truncate(live, cut)
             [whole] = side_by_side(command, rounds=1, before=lambda: shutil.rmtree(store, True))

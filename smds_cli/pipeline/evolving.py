@@ -1,5 +1,7 @@
 """Runs DynaWeb over the batches, from the last checkpoint whose history still stands."""
 
+import numpy as np
+
 from smds_cli.pipeline.run import Run
 from smds_cli.profiles.description import describe
 from smds_cli.profiles.miner import DynaWeb
@@ -40,8 +42,9 @@ def _history_keys(run: Run, count: int) -> list[bytes]:
     """For each batch, a key of it and all before it, by page names: page numbers shift."""
     sessions, settings = run.sessions, run.settings
     keys = [derived.key_of(settings.dynaweb, settings.seed)]
+    by_number = np.array(sessions.pages, object)
     for number in range(count):
         batch, pages = sessions.batch(number, settings.batch_size).renumbered()
-        names = [sessions.pages[page] for page in pages.tolist()]
+        names = by_number[pages].tolist()
         keys.append(derived.key_of(keys[-1], batch.tokens.data, batch.offsets.data, names))
     return keys[1:]

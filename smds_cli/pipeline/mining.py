@@ -62,7 +62,7 @@ def mine_result(run: Run) -> MineResult:
     run.context.progress("Counting", 0, None)
     sizes = [batch.sessions for batch in mined]
     growing = run.context.threads.submit(grow_tree, alignments, sizes, settings.smds)
-    lists = list_journeys(sessions, alignments, run.calendar, settings)
+    lists = list_journeys(sessions, alignments, run.calendar, settings, run.context.threads)
     tree = growing.result().result(sessions.pages)
     if tree.evicted_patterns:
         most = settings.smds.max_patterns

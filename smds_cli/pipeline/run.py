@@ -63,7 +63,10 @@ class Run:
         outcome = Outcome(self._explain, examples=self.examples)
         cleaner = Cleaner(self.store, self.settings, outcome)
         cleaner.run(self.context.threads)
-        sessions, dropped = assemble(self.store, self.settings, outcome), outcome.dropped
+        sessions, dropped = (
+            assemble(self.store, self.settings, outcome, self.context.threads),
+            outcome.dropped,
+        )
         fates = self.ingested.ledger.fates()
         del fates["request"]
         self._note_oddities(

@@ -3,6 +3,7 @@
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import Executor
 from typing import IO
 
 import numpy as np
@@ -51,7 +52,7 @@ class Spool:
             return np.asarray(np.memmap(self._file, self._kind, "r+"))
 
 
-def assemble(store: Store, settings: Settings, outcome: Outcome) -> Sessions:
+def assemble(store: Store, settings: Settings, outcome: Outcome, threads: Executor) -> Sessions:
     """Every stored request that is in no session is counted in `outcome`."""
     pages, numbers = _page_numbers(store, settings, outcome.dropped)
     span = period(settings)
@@ -61,7 +62,7 @@ def assemble(store: Store, settings: Settings, outcome: Outcome) -> Sessions:
     )
     failures = [Spool(kind, share // 4) for kind in (np.uint32, np.int32, np.uint16, np.int32)]
     waiting = Views(*(np.empty(0, kind) for kind in VIEW_TYPES))
-    for views, failed, next_second in _slices(store):
+    for views, failed, next_second in _slices(store, threads):
         wanted = within(views.seconds, span)
         if not wanted.all():
             outcome.drop("outside_period", views.pages, ~wanted)
@@ -100,13 +101,18 @@ def assemble(store: Store, settings: Settings, outcome: Outcome) -> Sessions:
     return Sessions(pages, sequences, *arrays, failed_requests)
 
 
-def _slices(store: Store) -> Iterator[tuple[Views, Failed, int]]:
-    """Each slice, with the second at which the next one starts."""
-    firsts = [first for first, _ in derived.slice_spans(store)]
-    for first, next_second in zip(firsts, [*firsts[1:], 2**40], strict=False):
-        data = derived.slice_data(store, first)
-        columns = blocks.unpack_columns(store, data, VIEW_TYPES + FAILED_TYPES)
-        yield Views(*columns[:3]), Failed(*columns[3:]), next_second
+def _slices(store: Store, threads: Executor) -> Iterator[tuple[Views, Failed, int]]:
+    """Each slice, with the second at which the next starts. That one is unpacked meanwhile."""
+    firsts, types = [first for first, _ in derived.slice_spans(store)], VIEW_TYPES + FAILED_TYPES
+    unpacking = (
+        threads.submit(blocks.unpack_columns, store, derived.slice_data(store, first), types)
+        for first in firsts
+    )
+    current = next(unpacking, None)
+    for next_second in [*firsts[1:], 2**40]:
+        if current:
+            unpacked, current = current, next(unpacking, None)
+            yield Views(*unpacked.result()[:3]), Failed(*unpacked.result()[3:]), next_second
 
 
 def _page_numbers(
@@ -127,13 +133,14 @@ def _page_numbers(
             by_host[page.partition(HOST_MARK)[0]] += count
     # A stray request to another host must not rename every page of the site.
     main = [host for host, count in by_host.items() if count > MAIN_HOST_SHARE * by_host.total()]
-    rules = PageRules(settings.pages)
-    names = [rules.name(page, main[0] if main else "") for page in stored]
-    pages = sorted(set(names))
-    places = dict(zip(pages, range(len(pages)), strict=True))
+    names = stored
+    if by_host or settings.pages.groups or settings.pages.depth or settings.pages.ignore_case:
+        rules = PageRules(settings.pages)
+        names = [rules.name(page, main[0] if main else "") for page in stored]
+    places = dict(zip(sorted(dict.fromkeys(names)), range(len(names)), strict=False))
     numbers = np.full(len(views) + 1, -1, np.int32)  # the last one answers for id -1
     numbers[ids] = list(map(places.__getitem__, names))
-    return pages, numbers
+    return list(places), numbers
 
 
 class _Cut:

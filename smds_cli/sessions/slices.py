@@ -127,6 +127,11 @@ class Cleaner:
                 if rows >= self._rows and first + 2 * self._margin <= cut < stop:
                     yield first, cut
                     first, rows = cut, 0
+            # The next run's lines will outdate the newest slice, so a large one is kept short.
+            recent = stop - self._margin - HOUR
+            if self._store.lasting and 4 * rows > self._rows and first < recent:
+                yield first, recent
+                first = recent
             yield first, stop
 
     def _load(

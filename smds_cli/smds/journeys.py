@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
 
 import msgspec
@@ -36,7 +37,11 @@ def journey_id(steps: list[list[str]]) -> str:
 
 
 def list_journeys(
-    sessions: Sessions, alignments: Alignments, calendar: Calendar | None, settings: Settings
+    sessions: Sessions,
+    alignments: Alignments,
+    calendar: Calendar | None,
+    settings: Settings,
+    threads: Executor,
 ) -> JourneyLists:
     wanted, allowed = _page_filters(sessions, settings)
     sampled = candidates.sample_of(sessions.sequences, wanted)
@@ -48,7 +53,7 @@ def list_journeys(
         buckets = calendar.buckets(sessions.starts) + 1
     coverage, views, journeys = Coverage(-(-len(sessions) // 64)), 0, list[Journey]()
     for pattern, (reached, bitmap, direct) in zip(
-        main + long, _counted(sessions, main + long), strict=True
+        main + long, _counted(sessions, main + long, threads), strict=True
     ):
         if len(journeys) < len(main):
             views += coverage.gain(bitmap, len(pattern))
@@ -81,13 +86,14 @@ def list_journeys(
 
 
 def _counted(
-    sessions: Sessions, patterns: Sequence[Pattern]
+    sessions: Sessions, patterns: Sequence[Pattern], threads: Executor
 ) -> Iterator[tuple[list[int], Array, int]]:
     """Per pattern: the sessions that reach each step, that finish, and that make no detour."""
     for first in range(0, len(patterns), AT_ONCE):
         some = patterns[first : first + AT_ONCE]
+        gapless = threads.submit(counting.matches, sessions.sequences, some, gaps=False)
         bitmaps = counting.matches(sessions.sequences, some, each_step=True)
-        direct = counting.counts(counting.matches(sessions.sequences, some, gaps=False)).tolist()
+        direct = counting.counts(gapless.result()).tolist()
         reached, stop = counting.counts(bitmaps).tolist(), 0
         for pattern, no_detour in zip(some, direct, strict=True):
             start, stop = stop, stop + candidates.step_count(pattern)

@@ -17,7 +17,7 @@ FORMAT_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"smds", "big")
 FILE_NAME = "store.sqlite"
 LOCK_WAIT_SECONDS = 2.0
-CHECKED_UP_TO_BYTES = 1 << 28
+CHECKED_UP_TO_BYTES = 1 << 26
 _PLAIN, _PACKED = b"p", b"z"
 _CHECKSUM_FLAG, _LEVEL = 201, 100  # zstd's numbers for these parameters
 

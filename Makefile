@@ -28,6 +28,7 @@ test: $(VENV)/.with-dev $(VENV)/.with-dask
 
 bench: $(VENV)/.with-bench
 	$(BIN)/python -m benchmarks.speed $(SPEED)
+	$(BIN)/python -m benchmarks.quality $(DATA)
 	$(BIN)/python -m benchmarks.profiles $(DATA)
 
 paper: $(VENV)/.with-bench

@@ -113,13 +113,14 @@ def test_piped_input_is_read_but_cannot_be_read_again(smds, tmp_path):
         (["visitor,time", "u,2025-03-05 09:00"], "visitor, time"),
         (["hello"], "--log-format"),
         ("hello", "--log-format"),
+        ("x" * 3_000_000, "over 1 MiB"),
         (
             [line(), *[line().replace(" 200 ", " ok ")] * 50],
             "line 2: not a known access log format: only 1 of 51",
         ),
         (["2025-03-05 09:00:00 192.0.2.7 /a"], "#Fields"),
     ],
-    ids=range(15),
+    ids=range(16),
 )
 def test_bad_input_gets_one_message_and_results_stay(smds, write, tmp_path, content, cause):
     good = write(visit(["/a", "/b"]), "good.log")

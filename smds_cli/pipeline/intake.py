@@ -210,6 +210,8 @@ class Intake:
             return
         self._ledger.supersede(key, after_lines, rest.head)
         result = read_chunk(rest, self._context.settings.reading, self._explain)
+        if parent is None and result.fates["oversized"]:
+            raise InputError(f"{reading.name}, line 1: one line of over 1 MiB. Name an access log.")
         if parent is None and not result.scans:
             if result.bad_lines and not self._store.lasting:
                 reading.failed, reading.bad_lines = 1, result.bad_lines

@@ -99,7 +99,7 @@ class Bench:
         for name, timing in zip(names, timings, strict=True):
             show(name, timing, f"{timing.seconds / timings[0].seconds:.1f}x mine")
         journeys = smds_cli.mine(log, state=state[1]).journeys
-        pages = iter({page for journey in journeys for [page] in journey.steps})
+        pages = iter(dict.fromkeys(page for journey in journeys for [page] in journey.steps))
         asks = [once(self.smds("paths", *state, "--page", next(pages))) for _ in range(4)]
         show("paths, on a store", sorted(asks)[2])
         for call in (smds_cli.mine, smds_cli.dynaweb, smds_cli.changes, smds_cli.report):

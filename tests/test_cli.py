@@ -139,6 +139,13 @@ def test_the_message_shows_where_parsing_stopped(smds, write):
     assert '200 5 "<parsing stopped here>-" "Demo' in outcome.err
 
 
+def test_an_export_goes_through_a_link(smds, write, tmp_path):
+    (tmp_path / "latest.jsonl").symlink_to(write("", "real.jsonl"))
+    assert smds("sessions", write([line()]), "--export", "latest.jsonl").code == 0
+    assert json.loads((tmp_path / "real.jsonl").read_text())["pages"] == ["/a"]
+    assert "Results: elsewhere/journeys.csv" in smds("mine", "access.log", "-o", "elsewhere").out
+
+
 def test_an_unwritable_output_folder(smds, write):
     outcome = smds("mine", write([line()]), "-o", write("", "file") / "out")
     assert (outcome.code, "cannot write" in outcome.err) == (1, True)

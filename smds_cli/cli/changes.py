@@ -23,7 +23,7 @@ def command(**options: Any) -> None:
     Compares the latest complete period with those before. Writes changes.json and changes.csv.
     """
     result = call(smds_cli.changes, options)
-    present(result, options, lambda: show(result))
+    present(result, options, lambda: show(result), "changes.csv")
 
 
 def show(result: "ChangesResult") -> None:

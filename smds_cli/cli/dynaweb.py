@@ -22,7 +22,7 @@ def command(**options: Any) -> None:
     Writes profiles.json and profiles.csv and, with --trends, trends.csv.
     """
     result = call(smds_cli.dynaweb, options)
-    present(result, options, lambda: show(result, options["trends"]))
+    present(result, options, lambda: show(result, options["trends"]), "profiles.csv")
 
 
 def show(result: "ProfilesResult", trends: bool) -> None:

@@ -27,7 +27,7 @@ def command(**options: Any) -> None:
     tree.json, tree.csv and batches.csv.
     """
     result = call(smds_cli.mine, options)
-    present(result, options, lambda: show(result))
+    present(result, options, lambda: show(result), "journeys.csv")
 
 
 def show(result: "JourneysResult") -> None:

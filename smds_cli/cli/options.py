@@ -2,12 +2,14 @@
 
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
 from smds_cli.cli.messages import messages
-from smds_cli.config.load import find
+from smds_cli.config.load import find, read_config
+from smds_cli.config.settings import DEFAULT_OUTPUT
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 Value = TypeVar("Value")
@@ -70,13 +72,21 @@ def call(function: Callable[..., Value], options: dict[str, Any], *arguments: An
     }
     with messages(options["quiet"]) as messenger:
         progress = None if options["quiet"] else messenger.progress
-        return function(*arguments, progress=progress, default_output="smds-out", **given)
+        return function(*arguments, progress=progress, default_output=DEFAULT_OUTPUT, **given)
 
 
-def present(result: Any, options: dict[str, Any], show: Callable[[], None]) -> None:
+def present(
+    result: Any, options: dict[str, Any], show: Callable[[], None], files: str = ""
+) -> None:
     if options["as_json"]:
         from smds_cli.output.tables import as_json
 
         sys.stdout.buffer.write(as_json(result))
     elif not options["quiet"]:
         show()
+        if files:
+            from smds_cli.cli import display
+
+            configured = read_config(Path(options["config"])) if options["config"] else {}
+            folder = options["output"] or configured.get("output", DEFAULT_OUTPUT)
+            display.line(f"\nResults: {Path(folder, files)}", "dim")

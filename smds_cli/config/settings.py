@@ -162,11 +162,16 @@ class Changes(Section, frozen=True):
     ] = 1.5
 
 
+DEFAULT_OUTPUT = "smds-out"
+
+
 class Settings(Section, frozen=True):
     """Settings that all commands share."""
 
     logs: Annotated[Texts, about("Files, folders or globs to read when none is named.")] = ()
-    output: Annotated[str | None, about("The folder for results (default: smds-out).")] = None
+    output: Annotated[str | None, about(f"The folder for results (default: {DEFAULT_OUTPUT}).")] = (
+        None
+    )
     state: Annotated[
         str | None, about("A folder that keeps what was read, so that later runs add to it.")
     ] = None

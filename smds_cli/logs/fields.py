@@ -17,7 +17,7 @@ ABSENT = -1
 """As the start of a span: the format has no such field."""
 MATCHED, OTHER_KIND = -1, -2
 
-SPACE, TAB, QUOTE, BACKSLASH, COMMA, COLON, DASH, LESS, GREATER = b' \t"\\,:-<>'
+SPACE, TAB, QUOTE, BACKSLASH, COMMA, COLON, DASH, LESS = b' \t"\\,:-<'
 OPEN, CLOSE, CLOSE_BRACE, BIG_T, BIG_A, ONE, DOT, QUESTION, SLASH = b"[]}TA1.?/"
 NULL, MOZILLA, STDOUT, STDERR = (
     int.from_bytes(word, "little") for word in (b"null", b"Mozilla/", b"stdout ", b"stderr ")

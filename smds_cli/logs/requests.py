@@ -10,6 +10,7 @@ from smds_cli.model import Array
 GET, POST, OTHER_METHOD, EVENT = range(4)
 """An EVENT is a row of an event table: the application has already called it a view."""
 
+TABLE = "event table"
 AGENT_NOT_LOGGED, AGENT_NOT_SENT = "\x00", ""
 HOST_MARK = "\t"
 """A stored page is its path, after its host and this mark if the log names hosts."""

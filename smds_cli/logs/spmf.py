@@ -17,7 +17,7 @@ _TIME_MARK = re.compile(rb"<\d+>\s*")
 _ITEM_NAME = re.compile(rb"@ITEM=(\d{1,18})=(.+)")
 _LIKELY = re.compile(rb"[ \t]-1\b")
 _COMMENTS = (b"#", b"%", b"@")
-STEP_END, SEQUENCE_END = -1, -2
+SEQUENCE_END = -2
 
 
 def is_spmf(head: bytes) -> bool:

@@ -15,6 +15,7 @@ from smds_cli.errors import InputError
 from smds_cli.logs import fields
 from smds_cli.logs.layout import ROLE_SLOTS, Layout, Step, missing_roles
 from smds_cli.logs.presets import presets
+from smds_cli.logs.requests import TABLE
 from smds_cli.logs.sources import Source, opened
 from smds_cli.logs.spelling import Spelling
 
@@ -68,7 +69,7 @@ def table_layout(roles: tuple[str, ...], pattern: bytes) -> Layout:
     slots = ROLE_SLOTS | ({} if "agent" in roles or "key" in roles else {"visitor": fields.KEY})
     steps = [Step(fields.CELL, slots[role], pattern if role == "time" else b"") for role in roles]
     # A first cell of its own keeps a visitor such as "#17" from looking like a comment.
-    return Layout.of("event table", [Step(fields.CELL), *steps], Spelling("none", events=True))
+    return Layout.of(TABLE, [Step(fields.CELL), *steps], Spelling("none", events=True))
 
 
 @contextmanager

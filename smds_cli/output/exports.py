@@ -84,7 +84,7 @@ def _parquet(sessions: Sessions, file: BinaryIO) -> None:
 
     from smds_cli.logs.duck import connect
 
-    types = ("bigint", "bigint", "integer", "timestamp", "varchar")
+    types = ("bigint", "bigint", "integer", "timestamptz", "varchar")
     casts = (
         f"(json ->> {at})::{kind} as {name}"
         for at, (name, kind) in enumerate(zip(_COLUMNS.split(), types, strict=True))

@@ -22,6 +22,10 @@ def replace_files(folder: Path, files: Mapping[str, bytes]) -> None:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Gives a draft to write, which then takes the place and the permissions of `path`."""
+    if path.is_fifo() or path.is_char_device():  # such as /dev/stdout, which must stay what it is
+        yield path
+        return
+    path = path.resolve() if path.is_symlink() else path
     draft = path.with_name(DRAFT + secrets.token_hex(6))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

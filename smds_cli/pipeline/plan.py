@@ -13,7 +13,6 @@ from smds_cli.errors import ConfigError, InputError
 from smds_cli.logs.sources import opened
 from smds_cli.store.positions import FileRecord
 
-DEFAULT_OUTPUT = "smds-out"
 LAST_RUN = ".last-run.json"
 
 

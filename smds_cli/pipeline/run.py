@@ -12,8 +12,9 @@ from weakref import WeakKeyDictionary
 
 from smds_cli.config.clock import period, zone_named
 from smds_cli.config.load import Layer, combine, layer_of, read_config
-from smds_cli.config.settings import Settings
+from smds_cli.config.settings import DEFAULT_OUTPUT, Settings
 from smds_cli.errors import ConfigError
+from smds_cli.logs.requests import TABLE
 from smds_cli.logs.sources import expand
 from smds_cli.model import Sessions
 from smds_cli.output.files import replace_files
@@ -76,7 +77,8 @@ class Run:
 
     def _note_oddities(self, sessions: Sessions, dropped: Counter[str], cleaner: "Cleaner") -> None:
         note = self.context.note
-        if cleaner.saw_no_agents and not self.settings.bots.keep_bots:
+        logs = any(item.formats != [TABLE] for item in self.ingested.ledger.sources.values())
+        if logs and cleaner.saw_no_agents and not self.settings.bots.keep_bots:
             note("The log has no user agents: visitors go by address, and bots by behaviour alone.")
         if dropped["oversized"]:
             steps = self.settings.sessions.max_steps
@@ -189,7 +191,7 @@ def open_run(
     settings = combine(layers)
     period(settings)
     named = [os.fspath(log) for log in ([logs] if isinstance(logs, str | os.PathLike) else logs)]
-    output = Path(settings.output or plan.DEFAULT_OUTPUT)
+    output = Path(settings.output or DEFAULT_OUTPUT)
     state = Path(settings.state).expanduser() if settings.state else None
     remembered: Layer = {}
     if not named and settings.logs and "state" not in layers[-1]:

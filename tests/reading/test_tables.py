@@ -89,6 +89,7 @@ def test_an_export_reads_back_as_the_same_sessions(smds, write, site_log, form):
     path = write(site_log)
     assert smds("sessions", path, "--export", f"out.{form}") == (0, "", "")
     assert pages(path.with_name(f"out.{form}")) == pages(path)
+    assert smds("sessions", f"out.{form}").err == ""
 
 
 def test_events_are_names_and_a_missing_visitor_is_nobody(smds, write):

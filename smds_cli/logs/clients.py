@@ -28,6 +28,9 @@ _USUAL_PREFIX = re.compile(
     r"(?:([A-Za-z][\w.-]*\.[A-Za-z]+(?::\d+)?) (?=[\d.]+ ))?(\w[\w.:-]*) - (\S+)"
 )
 _SERVER_PORT = re.compile(r"(?:\.\d+|\]):(?:80|443|8\d\d\d)$")
+_SITE = re.compile(
+    r"^www\.|\.(?:[a-z]{2}|com|net|org|edu|gov|info|biz|app|dev|shop|blog|site|online|test)(?::|$)"
+)
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")  # as in `docker compose logs`
 _TOKEN = re.compile(r'"[^"]*"(?=\s|$)|(?:[^\s,]+,\s*)*[^\s,]+')
 
@@ -135,7 +138,9 @@ def read_prefix(text: str) -> Prefix:
     client = addresses.pop() if addresses else before[-2 if no_ident else -1]
     servers = [address for address in addresses if _SERVER_PORT.search(address)]
     forwarded = next((address for address in addresses if address not in servers), "")
-    hosts = [name for name in names if name != client]
+    # After the client, a dotted name may be a user's, so there it must look like a public site.
+    ahead = before[: before.index(client)]
+    hosts = [name for name in names if name in ahead or (name != client and _SITE.search(name))]
     return Prefix(
         client, forwarded, _site(hosts[-1], client) if hosts else "", " ".join(tokens[ident + 1 :])
     )

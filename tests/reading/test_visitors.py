@@ -83,7 +83,12 @@ def test_clients_can_be_ignored(write):
 
 
 @pytest.mark.parametrize(
-    "prefix", ["192.0.2.{0}:50111 10.0.0.5", "dsl-192-0-2-{0}.isp.test 192.0.2.{0}"]
+    "prefix",
+    [
+        "192.0.2.{0}:50111 10.0.0.5",
+        "192.0.2.{0} ann{0}.lee",
+        "dsl-192-0-2-{0}.isp.test 192.0.2.{0}",
+    ],
 )
 def test_a_client_is_never_taken_for_a_host(write, prefix):
     assert pages(write([line(client=prefix.format(n)) for n in (7, 8)])) == [["/a"], ["/a"]]
@@ -94,7 +99,8 @@ def test_virtual_hosts_never_merge(write):
         f"{host} {line('/', 9 * n)}"
         for n, host in enumerate(["a.test:80", "A.test:443", "b.test:80"])
     ]
-    assert pages(write(lines)) == [["a.test/", "b.test/"]]
+    after = [line("/", 9 * n, f"192.0.2.7 {host}") for n, host in enumerate(["a.test", "b.test"])]
+    assert pages(write(lines)) == pages(write(after)) == [["a.test/", "b.test/"]]
     mostly_one = [f"a.test {line(f'/{n % 2}', n - 99)}" for n in range(40)] + lines[2:]
     assert pages(write(mostly_one))[0][-2:] == ["/1", "b.test/"]
     assert pages(write(lines[:2])) == pages(write(lines), host="b.test") == [["/"]]

@@ -64,11 +64,8 @@ class Run:
         outcome = Outcome(self._explain, examples=self.examples)
         cleaner = Cleaner(self.store, self.settings, outcome)
         cleaner.run(self.context.threads)
-        sessions, dropped = (
-            assemble(self.store, self.settings, outcome, self.context.threads),
-            outcome.dropped,
-        )
-        fates = self.ingested.ledger.fates()
+        sessions = assemble(self.store, self.settings, outcome, self.context.threads)
+        dropped, fates = outcome.dropped, self.ingested.ledger.fates()
         del fates["request"]
         self._note_oddities(
             sessions, dropped + Counter(not_a_request=fates["not_a_request"]), cleaner

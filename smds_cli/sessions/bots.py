@@ -7,6 +7,7 @@ import numpy as np
 
 from smds_cli.logs.requests import EVENT, GET, POST, Requests
 from smds_cli.model import Array, ranges, run_starts
+from smds_cli.sessions.calendar import HOUR
 from smds_cli.sessions.grouping import grouped
 from smds_cli.sessions.page_rules import (
     BACK_DOOR,
@@ -19,7 +20,7 @@ from smds_cli.sessions.page_rules import (
     SECRET,
 )
 
-MINUTE, HOUR = 60, 3600
+MINUTE = 60
 REACH = 6 * HOUR
 """Evidence counts against a visitor's requests this far before and after it."""
 NEIGHBOURHOOD = 2 * REACH
@@ -109,8 +110,8 @@ def _follows_feeds(activity: Activity) -> Array:
 
 def _spams_forms(activity: Activity) -> Array:
     """Nobody writes a comment or signs up within seconds of opening a page."""
-    posts = np.flatnonzero(activity.has(FORM) & (activity.requests.methods == POST))
-    posts = posts[activity.kinds[posts] & BACKGROUND == 0]
+    forms = activity.has(FORM) & ~activity.has(BACKGROUND)
+    posts = np.flatnonzero(forms & (activity.requests.methods == POST))
     # By row, not by time: the page that a post leads to often shares its second.
     before = posts[posts > 0] - 1
     hasty = activity.viewed[before] & (activity.clock[before + 1] - activity.clock[before] <= 5)

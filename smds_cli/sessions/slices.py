@@ -12,7 +12,8 @@ from smds_cli.config.settings import Settings
 from smds_cli.logs.requests import Requests, joined
 from smds_cli.model import Array, distinct, run_starts
 from smds_cli.sessions import crawlers
-from smds_cli.sessions.bots import HOUR, NEIGHBOURHOOD
+from smds_cli.sessions.bots import NEIGHBOURHOOD
+from smds_cli.sessions.calendar import HOUR
 from smds_cli.sessions.cleaning import BOT, NAMED_BOT, Failed, Outcome, Views, clean, within
 from smds_cli.sessions.page_rules import PageRules
 from smds_cli.store import blocks, derived

@@ -30,14 +30,11 @@ def find_overlap(store: Store, first_new_block: int) -> tuple[int, int] | None:
         one, other = (_between(*marks[block], first, last) for block in pair)
         if not len(one) or not len(other):
             continue
-        sources = sorted(
-            zip(index.sources[list(pair)].tolist(), (one, other), strict=True),
-            key=lambda item: item[0],
-        )
-        key = (sources[0][0], sources[1][0])
+        sources = index.sources[list(pair)].tolist()
+        key = (min(sources), max(sources))
         both = np.sort(np.concatenate([one, other]))
         repeats[key] += int(np.count_nonzero(both[1:] == both[:-1]))
-        for source, some in sources:
+        for source, some in zip(sources, (one, other), strict=True):
             compared[key][source] = compared[key].get(source, 0) + len(some)
     for key, count in (+repeats).items():
         # A few shared requests can be one scanner's, unless they are all that a source has.

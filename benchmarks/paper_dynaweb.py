@@ -11,14 +11,14 @@ import msgspec
 import numpy as np
 import yaml
 
+from benchmarks.bitstrings import BitStrings
 from benchmarks.planted_profiles import FOUND_COSINE, Site, sequences_of
-from smds_cli.config.dynaweb import DynaWebSettings
-from smds_cli.profiles.bitstrings import BitStrings
-from smds_cli.profiles.evolution import Evolution, found_population
-from smds_cli.profiles.kernels import PAD
-from smds_cli.profiles.pagesets import PageSets
-from smds_cli.profiles.s2ga import Population, Rules, next_generation
-from smds_cli.profiles.sample import Sample
+from smds_cli.config.profiles import DynaWebSettings
+from smds_cli.mining.dynaweb.evolution import Evolution, found_population
+from smds_cli.mining.dynaweb.kernels import PAD
+from smds_cli.mining.dynaweb.pagesets import PageSets
+from smds_cli.mining.dynaweb.s2ga import Population, Rules, next_generation
+from smds_cli.mining.dynaweb.sample import Sample
 
 PAPER_CONFIG = Path(__file__).parents[1] / "configs" / "dynaweb-paper.yaml"
 SWAP_PERIOD = 15

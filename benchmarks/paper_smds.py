@@ -19,8 +19,8 @@ import smds_cli
 from benchmarks.rival import exact_patterns
 from benchmarks.synthetic import Site
 from smds_cli.config.settings import Smds
+from smds_cli.mining.smds.batch import cluster, tree_threshold
 from smds_cli.model import Sequences, Sessions
-from smds_cli.smds.batch import cluster, tree_threshold
 
 BATCH, BATCHES, CAP_SECONDS, CAP_BYTES = 1500, 30, 6, 4 << 30
 

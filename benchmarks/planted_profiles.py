@@ -5,11 +5,11 @@ from datetime import UTC
 
 import numpy as np
 
-from smds_cli.config.dynaweb import DynaWebSettings
+from smds_cli.answers.profiles import describe
+from smds_cli.config.profiles import DynaWebSettings
+from smds_cli.mining.dynaweb.miner import DynaWeb
 from smds_cli.model import Sequences, Sessions
-from smds_cli.profiles.description import describe
-from smds_cli.profiles.miner import DynaWeb
-from smds_cli.sessions.calendar import DAY, Calendar
+from smds_cli.visits.calendar import DAY, Calendar
 
 FOUND_COSINE = 0.8
 MONDAY = 1_704_067_200

@@ -21,15 +21,15 @@ import smds_cli
 from benchmarks import planted_profiles as planted
 from benchmarks.paper_dynaweb import paper_settings
 from benchmarks.planted_profiles import Site
-from smds_cli.config.dynaweb import DynaWebSettings
-from smds_cli.profiles import trends
-from smds_cli.profiles.archive import Archive
-from smds_cli.profiles.centres import MIN_RELEVANCE
-from smds_cli.profiles.extraction import extract
-from smds_cli.profiles.membership import assign
-from smds_cli.profiles.miner import DynaWeb
-from smds_cli.profiles.pagesets import PageSets
-from smds_cli.profiles.sample import Sample, evenly_spaced
+from smds_cli.answers import trends
+from smds_cli.config.profiles import DynaWebSettings
+from smds_cli.mining.dynaweb.archive import Archive
+from smds_cli.mining.dynaweb.centres import MIN_RELEVANCE
+from smds_cli.mining.dynaweb.extraction import extract
+from smds_cli.mining.dynaweb.membership import assign
+from smds_cli.mining.dynaweb.miner import DynaWeb
+from smds_cli.mining.dynaweb.pagesets import PageSets
+from smds_cli.mining.dynaweb.sample import Sample, evenly_spaced
 
 SEEDS = range(1000, 1010)  # the defaults were chosen on seeds below 100
 CLUSTERS = 20

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 import smds_cli
+from smds_cli.mining.journeys import counting
+from smds_cli.mining.journeys.choice import Coverage
 from smds_cli.model import Sequences
-from smds_cli.sessions import counting
-from smds_cli.smds.choice import Coverage
 from tests.naive.smds import holds
 
 TOP, SAMPLE, SUPPORT, MOST_STEPS, MOST_PAGES = 20, 6000, 0.004, 6, 40

@@ -16,7 +16,7 @@ from benchmarks.inputs import SITES, Inputs
 from benchmarks.log_lines import FORMATS, JSON_FORMATS
 from benchmarks.timing import SMDS, once, side_by_side
 from smds_cli.config.settings import Smds
-from smds_cli.smds.batch import mine_batch
+from smds_cli.mining.smds.batch import mine_batch
 
 SAMPLE = Path(__file__).parent.parent / "sample_logs"
 FORMAT_LINES = 1_500_000

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from smds_cli.errors import SmdsError
 
 if TYPE_CHECKING:
-    from smds_cli.output.exports import records
-    from smds_cli.pipeline.answers import changes, paths, report
-    from smds_cli.pipeline.commands import dynaweb, explain, load_sessions, mine, status
+    from smds_cli.api.commands import dynaweb, explain, load_sessions, mine, status
+    from smds_cli.api.stages import changes, paths, report
+    from smds_cli.render.exports import records
 
 __version__ = "0.1.0"
 __all__ = [
@@ -25,9 +25,9 @@ __all__ = [
 ]
 
 _HOMES = {
-    "output.exports": ("records",),
-    "pipeline.answers": ("changes", "paths", "report"),
-    "pipeline.commands": ("dynaweb", "explain", "load_sessions", "mine", "status"),
+    "render.exports": ("records",),
+    "api.stages": ("changes", "paths", "report"),
+    "api.commands": ("dynaweb", "explain", "load_sessions", "mine", "status"),
 }
 
 

@@ -227,7 +227,7 @@ def test_a_closed_pipe_is_no_failure():
 def test_a_broken_cache_or_no_home_cannot_stop_a_run(tmp_path):
     script = (
         "import logging, numpy; logging.basicConfig(level='INFO');"
-        "from smds_cli.sessions.grouping import grouped; print(grouped(numpy.array([7, 8, 7])))"
+        "from smds_cli.visits.grouping import grouped; print(grouped(numpy.array([7, 8, 7])))"
     )
     environment = {"HOME": "/dev/null/home", "TMPDIR": str(tmp_path), "PYTHONPATH": str(ROOT)}
 

@@ -7,7 +7,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import smds_cli
-from smds_cli.pipeline import intake
+from smds_cli.ingest import appending
 
 
 @pytest.fixture(scope="module")
@@ -19,7 +19,7 @@ def client():
 
 @pytest.mark.parametrize("kill", [False, True])
 def test_a_cluster_gives_the_same_bytes(client, write, site_log, tmp_path, monkeypatch, kill):
-    monkeypatch.setattr(intake, "CHUNK_BYTES", 30_000)
+    monkeypatch.setattr(appending, "CHUNK_BYTES", 30_000)
     victims = [min(client.run(os.getpid).values())] if kill else []
 
     def progress(stage, done, total):

@@ -29,8 +29,8 @@ def command(**options: Any) -> None:
 def show(result: "ChangesResult") -> None:
     from rich.text import Text
 
+    from smds_cli import wording
     from smds_cli.cli import display
-    from smds_cli.output import wording
 
     display.overview(result.lines, result.sessions, result.start, result.end)
     if result.latest:

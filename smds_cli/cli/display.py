@@ -8,9 +8,9 @@ from rich.table import Table
 from rich.text import Text
 
 from smds_cli.cli.messages import safe
-from smds_cli.output.report import charts
-from smds_cli.output.wording import counted
+from smds_cli.render.html import charts
 from smds_cli.results.common import LineCounts, Steps
+from smds_cli.wording import counted
 
 WIDTH = 80
 BARS = "▁▂▃▄▅▆▇█"

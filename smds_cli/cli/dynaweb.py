@@ -28,8 +28,8 @@ def command(**options: Any) -> None:
 def show(result: "ProfilesResult", trends: bool) -> None:
     from rich.text import Text
 
+    from smds_cli import wording
     from smds_cli.cli import display
-    from smds_cli.output import wording
 
     def row(profile: "Profile") -> list[Any]:
         pages = list(profile.pages.items())[:PAGES_SHOWN]

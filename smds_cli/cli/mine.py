@@ -31,8 +31,8 @@ def command(**options: Any) -> None:
 
 
 def show(result: "JourneysResult") -> None:
+    from smds_cli import wording
     from smds_cli.cli import display
-    from smds_cli.output import wording
 
     def table(title: str, journeys: "list[Journey]") -> None:
         rows = (

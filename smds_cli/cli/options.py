@@ -79,7 +79,7 @@ def present(
     result: Any, options: dict[str, Any], show: Callable[[], None], files: str = ""
 ) -> None:
     if options["as_json"]:
-        from smds_cli.output.tables import as_json
+        from smds_cli.render.documents import as_json
 
         sys.stdout.buffer.write(as_json(result))
     elif not options["quiet"]:

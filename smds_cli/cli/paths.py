@@ -47,8 +47,8 @@ def show(result: "PathsResult", in_full: bool) -> None:
 
 
 def _show_page(page: "Neighbours", most: int | None) -> None:
+    from smds_cli import wording
     from smds_cli.cli import display
-    from smds_cli.output import wording
 
     views, sessions = wording.counted(page.views, "view"), wording.counted(page.sessions, "session")
     display.line(f"\n{page.page}: {views} in {sessions}.", "bold")
@@ -64,9 +64,9 @@ def _show_page(page: "Neighbours", most: int | None) -> None:
 
 
 def _show_funnel(funnel: "list[FunnelStep]", most: int | None) -> None:
+    from smds_cli import wording
     from smds_cli.cli import display
-    from smds_cli.output import wording
-    from smds_cli.output.wording import duration
+    from smds_cli.wording import duration
 
     def share(count: int, total: int) -> str:
         return wording.percent(count / total) if total else ""
@@ -96,7 +96,7 @@ def _show_funnel(funnel: "list[FunnelStep]", most: int | None) -> None:
 def _shares(
     edge: str, edge_count: int, ranking: "Ranking", total: int, most: int | None
 ) -> Iterator[tuple[int, str, str]]:
-    from smds_cli.output import wording
+    from smds_cli import wording
 
     listed = [(item.page, item.count) for item in ranking.pages[:most]]
     others = ranking.total - sum(count for _, count in listed)

@@ -10,7 +10,7 @@ import smds_cli
 from smds_cli.cli.options import call, present, shared_options
 
 if TYPE_CHECKING:
-    from smds_cli.results.store import Explanation
+    from smds_cli.results.status import Explanation
 
 FORMS = ("jsonl", "csv", "parquet", "spmf")
 SOURCES_SHOWN = 10
@@ -47,19 +47,19 @@ def command(explain: bool, export: Path | None, form: str | None, **options: Any
         raise click.UsageError(f"--export needs --format, or a name ending in {', '.join(FORMS)}.")
     if export and any(export.resolve() == Path(log).resolve() for log in options["logs"]):
         raise click.UsageError("--export names a file that is being read. Choose another name.")
-    from smds_cli.output import exports, files
+    from smds_cli.render import exports, replacing
 
     sessions = call(smds_cli.load_sessions, options)
     if export is None:
         exports.export(sessions, form, sys.stdout.buffer)
     else:
-        with files.replacing(export) as draft, draft.open("wb") as file:
+        with replacing.replacing(export) as draft, draft.open("wb") as file:
             exports.export(sessions, form, file)
 
 
 def show(result: "Explanation", explain: bool) -> None:
+    from smds_cli import wording
     from smds_cli.cli import display
-    from smds_cli.output import wording
     from smds_cli.results.common import REASONS
 
     display.overview(result.lines, result.sessions, result.start, result.end)

@@ -8,7 +8,7 @@ import smds_cli
 from smds_cli.cli.options import manner_options, present, setting_options
 
 if TYPE_CHECKING:
-    from smds_cli.results.store import Status
+    from smds_cli.results.status import Status
 
 SOURCES_SHOWN = 10
 
@@ -23,8 +23,8 @@ def command(**options: Any) -> None:
 
 
 def show(status: "Status") -> None:
+    from smds_cli import wording
     from smds_cli.cli import display
-    from smds_cli.output import wording
 
     span = f", {status.start} to {status.end}" if status.start else ""
     display.line(

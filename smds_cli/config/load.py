@@ -50,7 +50,7 @@ def find(name: str) -> Setting | None:
     return next((setting for setting in catalogue() if setting.name == name), None)
 
 
-def layer_of(values: Mapping[str, Any], origin: str = "") -> Layer:
+def layer_of(values: Mapping[str, Any], place: str = "") -> Layer:
     """Accepts each setting inside its block or, by its bare name, outside it."""
     known = {(setting.section, setting.name): setting for setting in catalogue()}
     sections = {section for section, _ in known if section}
@@ -58,12 +58,12 @@ def layer_of(values: Mapping[str, Any], origin: str = "") -> Layer:
     for raw_key, value in values.items():
         key = _spelling(raw_key)
         if key in sections and not isinstance(value, Mapping | None):
-            raise ConfigError(f"{origin}`{key}` must hold settings, one `name: value` per line.")
+            raise ConfigError(f"{place}`{key}` must hold settings, one `name: value` per line.")
         section, inner = (key, value or {}) if key in sections else ("", {key: value})
         for name, given in inner.items():
             setting = known.get((section, _spelling(name))) if section else find(name)
             if setting is None:
-                raise ConfigError(origin + _unknown(section, str(name), sections))
+                raise ConfigError(place + _unknown(section, str(name), sections))
             if given is not None:
                 block = layer.setdefault(setting.section, {}) if setting.section else layer
                 block[setting.name] = _plain(given, setting)
@@ -93,7 +93,7 @@ def read_config(path: Path) -> Layer:
     return layer
 
 
-def combine(layers: Iterable[Layer], origin: str = "") -> Settings:
+def combine(layers: Iterable[Layer], place: str = "") -> Settings:
     """Later layers win."""
     merged: Layer = {}
     for layer in layers:
@@ -102,11 +102,11 @@ def combine(layers: Iterable[Layer], origin: str = "") -> Settings:
     try:
         settings = msgspec.convert(merged, Settings, strict=False)
     except msgspec.ValidationError as error:
-        problem, _, place = str(error).partition(" - at `$.")
-        raise ConfigError(f"{origin}bad value for `{place or '`'}: {problem}.") from None
+        problem, _, key = str(error).partition(" - at `$.")
+        raise ConfigError(f"{place}bad value for `{key or '`'}: {problem}.") from None
     if settings.journeys.min_length > settings.journeys.max_length:
         raise ConfigError(
-            f"{origin}`min_length` is above `max_length` ({settings.journeys.max_length})."
+            f"{place}`min_length` is above `max_length` ({settings.journeys.max_length})."
         )
     return settings
 

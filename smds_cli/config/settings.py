@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from smds_cli.config.dynaweb import DynaWebSettings
+from smds_cli.config.profiles import DynaWebSettings
 from smds_cli.config.section import Section, about
 
 Texts = tuple[str, ...]

@@ -5,9 +5,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from smds_cli.logs.requests import REQUEST_TYPES, Requests
 from smds_cli.model import Array, distinct
-from smds_cli.store import positions
+from smds_cli.schema import REQUEST_TYPES, Requests
+from smds_cli.store import logs
 from smds_cli.store.database import Store
 
 Kind = Literal["page", "agent"]
@@ -41,7 +41,7 @@ class Index(NamedTuple):
 
 def index(store: Store) -> Index:
     """A file's own order comes first; between files, the one that starts earlier."""
-    records = {record.id: record for record in positions.sources(store)}
+    records = {record.id: record for record in logs.sources(store)}
 
     def place(row: tuple[int, ...]) -> tuple[int, bytes, int, int]:
         record = records[row[1]]

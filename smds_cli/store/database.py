@@ -88,7 +88,7 @@ def _temporary(memory_mb: int) -> sqlite3.Connection:
 def _lay_out(connection: sqlite3.Connection) -> None:
     connection.executescript(
         f"begin; pragma application_id = {APPLICATION_ID}; pragma user_version = {FORMAT_VERSION};"
-        + Path(__file__).with_name("schema.sql").read_text()
+        + Path(__file__).with_name("tables.sql").read_text()
     )
     Store(connection, None).set_meta("secret", secrets.token_bytes(32))
     connection.execute("commit")

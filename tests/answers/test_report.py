@@ -6,8 +6,8 @@ import msgspec
 import pytest
 
 from smds_cli.cli import run
-from smds_cli.output.report.branches import strongest_branches
-from smds_cli.output.report.page import render
+from smds_cli.render.html.branches import strongest_branches
+from smds_cli.render.html.report import render
 from tests.naive import answers as naive
 
 

@@ -1,11 +1,11 @@
 import numpy as np
 
 from benchmarks.planted_profiles import sequences_of
-from smds_cli.config.dynaweb import DynaWebSettings
-from smds_cli.profiles.centres import Centres
-from smds_cli.profiles.kernels import PAD, WIDTH
-from smds_cli.profiles.pagesets import PageSets
-from smds_cli.profiles.sample import Sample
+from smds_cli.config.profiles import DynaWebSettings
+from smds_cli.mining.dynaweb.centres import Centres
+from smds_cli.mining.dynaweb.kernels import PAD, WIDTH
+from smds_cli.mining.dynaweb.pagesets import PageSets
+from smds_cli.mining.dynaweb.sample import Sample
 
 PAGES = 60
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from benchmarks.planted_profiles import sequences_of
+from smds_cli.mining.dynaweb import pagesets
+from smds_cli.mining.dynaweb.centres import MIN_BLENDED, MIN_RELEVANCE, Centres
+from smds_cli.mining.dynaweb.kernels import WIDTH
 from smds_cli.model import offsets_of
-from smds_cli.profiles import pagesets
-from smds_cli.profiles.centres import MIN_BLENDED, MIN_RELEVANCE, Centres
-from smds_cli.profiles.kernels import WIDTH
 from tests.dynaweb import helpers
 from tests.dynaweb.helpers import PAGES, centres_of, dicts_of, random_sets, random_visits, rows_of
 from tests.naive import dynaweb as naive

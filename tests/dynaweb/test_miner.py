@@ -7,11 +7,11 @@ import pytest
 from benchmarks import planted_profiles as planted
 from benchmarks.paper_dynaweb import paper_settings
 from benchmarks.planted_profiles import Site, page_names, sequences_of, sessions_of
-from smds_cli.config.dynaweb import DynaWebSettings
+from smds_cli.answers.profiles import describe
+from smds_cli.config.profiles import DynaWebSettings
 from smds_cli.errors import StateError
-from smds_cli.profiles.archive import Archive
-from smds_cli.profiles.description import describe
-from smds_cli.profiles.miner import MAX_SAMPLE, DynaWeb
+from smds_cli.mining.dynaweb.archive import Archive
+from smds_cli.mining.dynaweb.miner import MAX_SAMPLE, DynaWeb
 from tests.dynaweb.helpers import centres_of, dicts_of
 
 VARIANTS = [

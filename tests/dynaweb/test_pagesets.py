@@ -3,8 +3,8 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from smds_cli.profiles.evolution import Evolution, found_population
-from smds_cli.profiles.s2ga import Population
+from smds_cli.mining.dynaweb.evolution import Evolution, found_population
+from smds_cli.mining.dynaweb.s2ga import Population
 from tests.dynaweb.helpers import problem_of, random_sets, random_visits, rows_of, sets_of
 from tests.naive import dynaweb as naive
 

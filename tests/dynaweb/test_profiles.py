@@ -9,12 +9,12 @@ import pytest
 
 from benchmarks import planted_profiles as planted
 from benchmarks.planted_profiles import MONDAY, Site, page_names, profile_of, sessions_of
-from smds_cli.profiles import trends
-from smds_cli.profiles.description import describe
-from smds_cli.profiles.membership import assign
-from smds_cli.profiles.naming import name_profiles
+from smds_cli.answers import trends
+from smds_cli.answers.profiles import describe
+from smds_cli.mining.dynaweb.membership import assign
+from smds_cli.mining.dynaweb.naming import name_profiles
 from smds_cli.results.profiles import ProfileSet
-from smds_cli.sessions.calendar import DAY, HOUR, Calendar
+from smds_cli.visits.calendar import DAY, HOUR, Calendar
 from tests.dynaweb.helpers import dicts_of
 from tests.naive import dynaweb as naive
 

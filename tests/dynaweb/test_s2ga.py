@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from smds_cli.profiles.bitstrings import BitStrings
-from smds_cli.profiles.s2ga import Population, Rules, align, next_generation
+from benchmarks.bitstrings import BitStrings
+from smds_cli.mining.dynaweb.s2ga import Population, Rules, align, next_generation
 
 ONES = BitStrings(lambda bits: bits.mean(axis=1), lambda bits: bits.astype(float))
 

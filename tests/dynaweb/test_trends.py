@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from smds_cli.profiles.trends import TOO_SHORT, TOO_SPARSE, obstacle, trend
+from smds_cli.answers.trends import TOO_SHORT, TOO_SPARSE, obstacle, trend
 
 
 def labels(shares, totals, runs, spread=0.0):

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from smds_cli.config.settings import Smds
+from smds_cli.mining.journeys import counting
+from smds_cli.mining.smds.batch import Alignments, cluster
 from smds_cli.model import Sequences
-from smds_cli.sessions import counting
-from smds_cli.sessions.grouping import by_time, grouped
-from smds_cli.smds.batch import Alignments, cluster
+from smds_cli.visits.grouping import by_time, grouped
 from tests.naive import smds as naive
 
 

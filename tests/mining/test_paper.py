@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from smds_cli.config.settings import Smds
+from smds_cli.mining.smds.batch import Alignments, mine_batch
+from smds_cli.mining.smds.tree import PatternTree
+from smds_cli.mining.smds.windows import TiltedWindows
 from smds_cli.model import Sequences, steps_of
-from smds_cli.smds.batch import Alignments, mine_batch
-from smds_cli.smds.tree import PatternTree
-from smds_cli.smds.windows import TiltedWindows
 
 LETTERS = "abcdefghijklmn"
 EXAMPLE_2 = ["ac e mn", "ad e h mn", "ab e ij m", "b e hi m"]

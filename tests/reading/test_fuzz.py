@@ -8,11 +8,11 @@ import pytest
 import smds_cli
 from smds_cli.config.settings import Reading
 from smds_cli.errors import SmdsError
-from smds_cli.logs.chunks import Chunk
-from smds_cli.logs.machine import padded
-from smds_cli.logs.memo import Memo
-from smds_cli.logs.presets import presets
-from smds_cli.logs.reader import read_chunk
+from smds_cli.read.chunks import Chunk
+from smds_cli.read.formats.presets import presets
+from smds_cli.read.memo import Memo
+from smds_cli.read.reader import read_chunk
+from smds_cli.read.scan.machine import padded
 from tests.logs import counts
 from tests.reading.test_formats import SAMPLES
 
@@ -49,7 +49,7 @@ def test_mutated_lines_as_the_last_bytes_of_a_chunk():
     for _ in range(ROUNDS):
         text = mutated(rng, rng.choice(SAMPLES)[1].encode())
         result = read_chunk(Chunk(padded(text)), Reading(), explain=True)
-        assert result.fates.total() == len(result.trail) // 2 <= text.count(b"\n") + 1
+        assert result.reasons.total() == len(result.short_hashes) // 2 <= text.count(b"\n") + 1
 
 
 def test_mutated_logs_from_end_to_end(write):
@@ -74,7 +74,9 @@ def test_random_format_strings():
             words[rng.randrange(len(words))] = "".join(rng.choices(DIRECTIVES, k=rng.randrange(3)))
         lines = b"\n".join(mutated(rng, rng.choice(SAMPLES)[1].encode()) for _ in range(5))
         try:
-            compiled += bool(read_chunk(Chunk(padded(lines)), Reading(" ".join(words))).trail)
+            compiled += bool(
+                read_chunk(Chunk(padded(lines)), Reading(" ".join(words))).short_hashes
+            )
         except SmdsError:
             continue
     assert compiled > ROUNDS // 10

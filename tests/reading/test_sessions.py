@@ -10,8 +10,8 @@ import pytest
 
 import smds_cli
 from smds_cli import zstd
-from smds_cli.pipeline import intake
-from smds_cli.sessions import slices
+from smds_cli.ingest import appending
+from smds_cli.visits import slices
 from tests.logs import T0, counts, line, pages, records, visit
 from tests.naive import logs as naive
 
@@ -41,8 +41,8 @@ def random_log(rng, count=1500):
 @pytest.mark.parametrize("seed", range(6))
 def test_sessions_equal_the_plain_twin(write, monkeypatch, seed):
     if seed % 2:
-        monkeypatch.setattr(intake, "FIRST_CHUNK_BYTES", 500)
-        monkeypatch.setattr(intake, "CHUNK_BYTES", 5000)
+        monkeypatch.setattr(appending, "FIRST_CHUNK_BYTES", 500)
+        monkeypatch.setattr(appending, "CHUNK_BYTES", 5000)
         monkeypatch.setattr(slices, "ROWS_PER_MB", 1)
     lines = list(random_log(random.Random(seed)))
     lines.sort(key=lambda text: text.split()[3][1:3] if seed > 2 else "")
@@ -59,14 +59,14 @@ def test_the_result_depends_only_on_the_lines(write, monkeypatch, site_log, comp
         write(members, "b.log"),
         write(compress(b""), "c"),
     ]
-    monkeypatch.setattr(intake, "FIRST_CHUNK_BYTES", 777)
-    monkeypatch.setattr(intake, "CHUNK_BYTES", 9000)
+    monkeypatch.setattr(appending, "FIRST_CHUNK_BYTES", 777)
+    monkeypatch.setattr(appending, "CHUNK_BYTES", 9000)
     monkeypatch.setattr(slices, "ROWS_PER_MB", 1)
     assert smds_cli.mine(parts, batch_size=100, jobs=3, memory_mb=64) == expected
 
 
 def test_sessions_spill_to_disk_unchanged(write, site_log, monkeypatch):
-    from smds_cli.sessions import assembly
+    from smds_cli.visits import assembly
 
     expected, spool = smds_cli.mine(write(site_log)), assembly.Spool
     monkeypatch.setattr(assembly, "Spool", lambda kind, _: spool(kind, 100))

@@ -6,7 +6,7 @@ import pytest
 from crawleruseragents import CRAWLER_USER_AGENTS_DATA
 
 from smds_cli.config.settings import Bots
-from smds_cli.sessions import crawlers, slices
+from smds_cli.visits import crawlers, slices
 from tests.logs import counts, line, pages, records, visit
 
 PERSON = visit(["/", "/shop"], client="198.51.100.9")
@@ -180,7 +180,7 @@ def test_evidence_reaches_only_so_far(write):
 
 
 def test_verdicts_do_not_depend_on_slices(write, monkeypatch):
-    from smds_cli.pipeline import intake
+    from smds_cli.ingest import appending
 
     lines = [
         re.sub(r"\[05/Mar", f"[{day:02}/Mar", text).replace("192.0.2.7", f"192.0.2.{number}")
@@ -189,7 +189,7 @@ def test_verdicts_do_not_depend_on_slices(write, monkeypatch):
         for text in some[:1200]
     ]
     expected = counts(write(lines)), records(write(lines))
-    monkeypatch.setattr(intake, "CHUNK_BYTES", 9000)
+    monkeypatch.setattr(appending, "CHUNK_BYTES", 9000)
     monkeypatch.setattr(slices, "ROWS_PER_MB", 3)
     assert (counts(write(lines), memory_mb=64), records(write(lines), memory_mb=64)) == expected
 

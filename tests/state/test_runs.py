@@ -8,12 +8,13 @@ import sys
 import pytest
 
 import smds_cli
+from smds_cli.api import clusters
 from smds_cli.config.settings import Reading
 from smds_cli.errors import InputError, StateError
-from smds_cli.pipeline import intake, mining
-from smds_cli.profiles.miner import DynaWeb
-from smds_cli.sessions import slices
+from smds_cli.ingest import appending
+from smds_cli.mining.dynaweb.miner import DynaWeb
 from smds_cli.store.database import open_store
+from smds_cli.visits import slices
 from tests.logs import counts, line, pages, visit
 from tests.state.rotation import cron
 
@@ -33,8 +34,8 @@ def test_any_cut_into_runs_equals_one_run(tmp_path, write, monkeypatch, site, st
     lines = [text.encode() for text in site.lines("docker" if seed == 7 else "combined")]
     halves = [b"".join(text for text in lines if len(text) % 2 == side) for side in (0, 1)]
     expected = both_results([write(half, f"whole{n}") for n, half in enumerate(halves)])
-    monkeypatch.setattr(intake, "FIRST_CHUNK_BYTES", 3000)
-    monkeypatch.setattr(intake, "CHUNK_BYTES", 40_000)
+    monkeypatch.setattr(appending, "FIRST_CHUNK_BYTES", 3000)
+    monkeypatch.setattr(appending, "CHUNK_BYTES", 40_000)
     monkeypatch.setattr(slices, "ROWS_PER_MB", 1)
     (tmp_path / "logs").mkdir()
     for files in cron(tmp_path / "logs", halves, rng):
@@ -142,11 +143,11 @@ def test_only_the_new_part_is_scanned_clustered_and_evolved(write, site_log, sta
     cut = site_log.index(b"\n", len(site_log) * 9 // 10) + 1
     both_results(write(site_log[:cut]), state=state)
     scanned, mined, learnt = [], [], []
-    read_chunk, mine_batch, learn = intake.read_chunk, mining.mine_batch, DynaWeb.learn
+    read_chunk, mine_batch, learn = appending.read_chunk, clusters.mine_batch, DynaWeb.learn
     monkeypatch.setattr(
-        intake, "read_chunk", lambda c, *a: scanned.append(c.size) or read_chunk(c, *a)
+        appending, "read_chunk", lambda c, *a: scanned.append(c.size) or read_chunk(c, *a)
     )
-    monkeypatch.setattr(mining, "mine_batch", lambda *a: mined.append(1) or mine_batch(*a))
+    monkeypatch.setattr(clusters, "mine_batch", lambda *a: mined.append(1) or mine_batch(*a))
     monkeypatch.setattr(DynaWeb, "learn", lambda *a: learnt.append(1) or learn(*a))
     journeys, _ = both_results(write(site_log), state=state)
     assert sum(scanned) == len(site_log) - cut

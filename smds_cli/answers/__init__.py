@@ -1,0 +1,1 @@
+"""Pure functions from sessions and settings to results."""

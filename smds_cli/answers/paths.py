@@ -1,0 +1,120 @@
+"""What comes before and after a page, and where a funnel leaks."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from smds_cli.model import Array, Sessions, ranges, run_starts
+from smds_cli.results.paths import Failed, FailedRequest, FunnelStep, Neighbours, PageCount, Ranking
+
+
+class Walks:
+    """All sessions' steps, numbered end to end. A set of pages is a mask over `sessions.pages`."""
+
+    def __init__(self, sessions: Sessions, top: int) -> None:
+        self.sessions, self.top = sessions, top
+        tokens = sessions.sequences.tokens
+        self.pages = tokens >> 1
+        self._bounds = np.append(np.flatnonzero(tokens & 1 == 0), len(tokens))
+        self._has_itemsets = len(self._bounds) <= len(tokens)
+        self.offsets = self._bounds.searchsorted(sessions.sequences.offsets)  # in steps
+        # Whether a step opens its session, and so whether the one before closes one.
+        self._opens = np.zeros(len(self._bounds), np.bool_)
+        self._opens[self.offsets] = True
+
+    def lowest(self, values: Array) -> Array:
+        """For each step, the lowest of its pages' values."""
+        found = values.take(self.pages)
+        return np.minimum.reduceat(found, self._bounds[:-1]) if self._has_itemsets else found
+
+    def neighbours(self, name: str, mask: Array) -> Neighbours:
+        steps = self._steps_at(mask)
+        entering, leaving = self._opens[steps], self._opens[steps + 1]
+        return Neighbours(
+            page=name,
+            sessions=int(run_starts(self._session_of(steps)).sum()),
+            views=len(steps),
+            entries=int(entering.sum()),
+            exits=int(leaving.sum()),
+            before=self._ranking(steps[~entering] - 1),
+            after=self._ranking(steps[~leaving] + 1),
+            failed_from=self.failed(came_from=np.append(mask, False)),
+            failed_for=self.failed(pages=mask),
+        )
+
+    def funnel(self, names: Sequence[str], masks: Sequence[Array]) -> list[FunnelStep]:
+        """A session takes each step at its first chance, which gets it as far as any choice can."""
+        steps = self._steps_at(masks[0])
+        here = steps[run_starts(self._session_of(steps))]
+        funnel, seconds = [], None
+        for number, (name, mask) in enumerate(zip(names, masks, strict=True), 1):
+            onward, goes_on = here, np.ones(len(here), np.bool_)
+            if number < len(masks):
+                steps = np.append(self._steps_at(masks[number]), self.offsets[-1])
+                onward = steps[steps.searchsorted(here, "right")]
+                goes_on = onward < self.offsets[self._session_of(here) + 1]
+            leavers = here[~goes_on]
+            ended = self._opens[leavers + 1]
+            funnel.append(
+                FunnelStep(
+                    page=name,
+                    sessions=len(here),
+                    median_seconds=seconds,
+                    left=len(leavers),
+                    exits=int(ended.sum()),
+                    went_to=self._ranking(leavers[~ended] + 1),
+                    failed_from=self.failed(came_from=np.append(mask, False)),
+                )
+            )
+            seconds = self._median_seconds(here[goes_on], onward[goes_on])
+            here = onward[goes_on]
+        return funnel
+
+    def failed(self, came_from: Array | None = None, pages: Array | None = None) -> Failed:
+        """The mask `came_from` has one more place, for the requests that came from no page."""
+        failures, names = self.sessions.failures, self.sessions.pages
+        if failures is None:
+            return Failed(0, [])
+        wanted = np.ones(len(failures.pages), np.bool_)
+        for mask, column in ((came_from, failures.came_from), (pages, failures.pages)):
+            if mask is not None:
+                wanted &= mask[column]
+        table = np.stack(
+            [failures.came_from[wanted], failures.pages[wanted], failures.statuses[wanted]]
+        )
+        table = table[:, np.lexsort(table[::-1])]
+        firsts = np.flatnonzero(np.logical_or.reduce([run_starts(column) for column in table]))
+        counts = np.diff(firsts, append=table.shape[1])
+        best = commonest(counts, self.top)
+        rows = zip(*table[:, firsts[best]].tolist(), counts[best].tolist(), strict=True)
+        requests = [
+            FailedRequest(names[before] if before >= 0 else None, names[page], status, count)
+            for before, page, status, count in rows
+        ]
+        return Failed(table.shape[1], requests)
+
+    def _steps_at(self, mask: Array) -> Array:
+        return np.flatnonzero(~self.lowest(~mask))
+
+    def _session_of(self, steps: Array) -> Array:
+        return self.offsets.searchsorted(steps, "right") - 1
+
+    def _ranking(self, steps: Array) -> Ranking:
+        if self._has_itemsets:
+            steps = ranges(self._bounds[steps], self._bounds[steps + 1] - self._bounds[steps])
+        counts = np.bincount(self.pages[steps])
+        listed = commonest(counts, self.top).tolist()
+        names = self.sessions.pages
+        return Ranking(len(steps), [PageCount(names[page], int(counts[page])) for page in listed])
+
+    def _median_seconds(self, earlier: Array, later: Array) -> float | None:
+        times = self.sessions.times
+        if times is None or not len(earlier):
+            return None
+        return float(np.median(times[self._bounds[later]] - times[self._bounds[earlier]]))
+
+
+def commonest(counts: Array, most: int) -> Array:
+    """The places of the highest counts above zero. Of equal ones, the earlier wins."""
+    seen = np.flatnonzero(counts)
+    return seen[np.argsort(-counts[seen], kind="stable")[:most]]

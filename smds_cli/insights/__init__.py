@@ -1,1 +1,0 @@
-"""Answers counted exactly over sessions: paths, changes and the site overview."""

@@ -1,1 +1,0 @@
-"""Turns log files into columns of requests."""

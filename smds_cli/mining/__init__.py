@@ -1,0 +1,1 @@
+"""The miners, on integer arrays."""

@@ -1,0 +1,1 @@
+"""DynaWeb (Nasraoui, Rojas and Cardona): profiles that evolve from batch to batch."""

@@ -1,0 +1,1 @@
+"""Journeys: proposed by clusters, chosen by what they explain, and counted exactly."""

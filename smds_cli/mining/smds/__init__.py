@@ -1,0 +1,1 @@
+"""SMDS (Marascu and Masseglia): clustering, alignment and the pattern tree."""

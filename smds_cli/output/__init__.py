@@ -1,1 +1,0 @@
-"""Writes results as JSON, CSV and HTML."""

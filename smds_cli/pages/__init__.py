@@ -1,0 +1,1 @@
+"""What a page is: its spelling, its masks, its kind, and the patterns that name it."""

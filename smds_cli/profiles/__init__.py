@@ -1,1 +1,0 @@
-"""DynaWeb (Nasraoui, Rojas and Cardona): visitor profiles evolved from batch to batch."""

@@ -1,0 +1,1 @@
+"""Turns the bytes of logs and event tables into facts."""

@@ -1,0 +1,1 @@
+"""Compiles each log format into a layout for the scanner."""

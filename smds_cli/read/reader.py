@@ -1,0 +1,283 @@
+"""Reads one chunk of a log, whatever formats it holds. A pure function, for any executor."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from smds_cli.config.settings import Reading
+from smds_cli.errors import ConfigError
+from smds_cli.model import Array
+from smds_cli.read import containers
+from smds_cli.read.chunks import Chunk, FileSpan
+from smds_cli.read.dialect import Dialect
+from smds_cli.read.event_tables import table_layout
+from smds_cli.read.formats import format_strings
+from smds_cli.read.formats.json_lines import json_format, keys_in
+from smds_cli.read.formats.presets import NamedPreset, TextPreset, plain, presets
+from smds_cli.read.scan import operations, scanner
+from smds_cli.read.scan.layout import Layout, Step
+from smds_cli.read.scan.lines import ASSET, CONTINUED, HEADER, MALFORMED, REASON_NAMES, Lines
+from smds_cli.read.scan.machine import PADDING, padded
+from smds_cli.read.scan.scanner import Scan
+from smds_cli.read.scan.stamps import time_pattern
+
+BAD_LINES_SHOWN = 3
+JSON_SAMPLE, JSON_ROUNDS = 24, 4
+LOOSE = "combined, with extra fields"
+_LOOSE_STEPS = (
+    Step(operations.UNTIL, operations.CLIENT, b" ["),
+    Step(operations.STAMP, operations.TIME),
+    Step(operations.LITERAL, text=b"]"),
+    Step(operations.LOOSE_TAIL),
+)
+_WRAPPED_JSON = re.compile(rb'^[^{"]{16,200}?(?=\{")')
+
+
+class BadLine(NamedTuple):
+    number: int  # within the chunk, from 0
+    text: bytes
+    stopped_at: int
+    in_table: bool
+
+
+@dataclass
+class ChunkResult:
+    scans: list[Scan] = field(default_factory=list)
+    reasons: Counter[str] = field(default_factory=Counter)
+    short_hashes: bytes = b""
+    bad_lines: list[BadLine] = field(default_factory=list)
+    formats: list[str] = field(default_factory=list)
+    assets: list[Scan] = field(default_factory=list)  # only when explaining
+
+
+def read_chunk(chunk: Chunk | FileSpan, reading: Reading, explain: bool = False) -> ChunkResult:
+    formats, chunk = formats_for(reading), chunk.load() if isinstance(chunk, FileSpan) else chunk
+    lines = Lines.of(chunk.data)
+    result = ChunkResult(short_hashes=lines.short_hashes().tobytes())
+    _Pass(formats, result, explain).read(lines, np.arange(len(lines)), chunk)
+    counts = np.bincount(lines.reasons, minlength=len(REASON_NAMES)).tolist()
+    result.reasons = +Counter(dict(zip(REASON_NAMES, counts, strict=True)))
+    return result
+
+
+def formats_for(reading: Reading) -> "Formats":
+    return _formats(msgspec.json.encode(reading))
+
+
+@lru_cache(8)
+def _formats(reading: bytes) -> "Formats":
+    return Formats(msgspec.json.decode(reading, type=Reading))
+
+
+class Formats:
+    """The formats that the settings allow, compiled."""
+
+    def __init__(self, reading: Reading) -> None:
+        self.assets = scanner.asset_table(reading.asset_extensions)
+        self.pattern = time_pattern(reading.time_format or "")
+        self.key = reading.visitor_field
+        self.chosen: dict[str, str] = {str(role): name for role, name in reading.fields.items()}
+        self.chosen |= {"key": self.key} if self.key else {}
+        self.text: list[tuple[re.Pattern[bytes] | None, Layout]] = []
+        self.json: dict[str, NamedPreset] = {}
+        self.header = ""
+        self._names: dict[tuple[int, ...], str] = {}
+        self._w3c: dict[str, Layout | None] = {}
+        if reading.log_format:
+            self._use_only(reading.log_format)
+            return
+        self.json = presets().json
+        if self.key is None or plain(self.key) in ("remoteuser", "u"):
+            self.text = [(None, Layout.of(LOOSE, _LOOSE_STEPS, Dialect(loose_prefix=True)))]
+        if self.key is None:
+            self.text += [
+                (re.compile(preset.hint.encode(), re.MULTILINE), _text_layout(name, preset))
+                for name, preset in presets().text.items()
+                if not preset.loose
+            ]
+
+    def _use_only(self, setting: str) -> None:
+        name = setting.strip().lower()
+        name = {"main": "nginx-main", "iis": "w3c", "cloudfront": "w3c"}.get(name, name)
+        if name in presets().text:
+            self.text = [(None, _text_layout(name, presets().text[name], self.key))]
+        elif name in presets().json:
+            self.json = {name: presets().json[name]}
+        elif re.search(r"\bcs-uri", name):
+            self.header = "#Fields: " + setting.strip().removeprefix("#Fields:")
+            if self.w3c(self.header) is None:
+                raise ConfigError("the W3C field list needs date, time, c-ip and cs-uri-stem.")
+        elif name != "w3c":
+            text = format_strings.unquoted(setting)
+            dialect = Dialect("json" if "escape=json" in name or text[:1] == "{" else "backslash")
+            self.text = [(None, format_strings.compile_format("custom", text, dialect, self.key))]
+
+    def w3c(self, header: str) -> Layout | None:
+        if header not in self._w3c:
+            self._w3c[header] = format_strings.compile_w3c(header, self.chosen)
+        return self._w3c[header]
+
+    def name_of(self, line: bytes) -> str:
+        """The preset that a line of the tolerant layout is closest to."""
+        before, _, after = line.partition(b" [")
+        shape = (before.count(b" "), after.count(b'"'), after.count(b"["))
+        if shape not in self._names:
+            lines = Lines.of(padded(line))
+            fitting = (
+                layout.name
+                for layout in self._loose_presets
+                if scanner.scan(lines, np.arange(1), layout, self.assets).first_line == 0
+            )
+            self._names[shape] = next(fitting, LOOSE)
+            if self._names[shape].endswith("common") and shape[1] >= 6:
+                self._names[shape] = LOOSE
+        return self._names[shape]
+
+    @cached_property
+    def _loose_presets(self) -> list[Layout]:
+        return [_text_layout(name, item) for name, item in presets().text.items() if item.loose]
+
+
+def _text_layout(name: str, preset: TextPreset, key: str | None = None) -> Layout:
+    dialect = Dialect(
+        preset.escapes, host_in_url=preset.host_in_url, client_has_port=preset.client_has_port
+    )
+    return format_strings.compile_format(name, preset.format, dialect, key)
+
+
+class _Pass:
+    """Offers each unread line to each format. A line reads the same whatever its neighbours."""
+
+    def __init__(self, formats: Formats, result: ChunkResult, explain: bool) -> None:
+        self.formats, self.result, self.explain = formats, result, explain
+        self.stops: dict[int, int] = {}
+
+    def read(self, lines: Lines, numbers: Array, chunk: Chunk, wrapped: bool = False) -> None:
+        """`numbers` gives each line's place in the chunk, which differs once it is unwrapped."""
+        if chunk.table_roles:
+            layout = table_layout(chunk.table_roles, self.formats.pattern)
+            self._scan(lines, lines.unread(), numbers, layout)
+        elif not wrapped and self._unwrap(lines, chunk):
+            return
+        else:
+            self._w3c(lines, numbers, chunk.header or self.formats.header)
+            head = lines.data[:2048].tobytes()
+            hinted = [
+                hint is not None and hint.search(head) is not None for hint, _ in self.formats.text
+            ]
+            layouts = [layout for _, layout in self.formats.text]
+            self._json(lines, numbers, bare=True)
+            for index in sorted(range(len(layouts)), key=lambda index: not hinted[index]):
+                if not len(unread := lines.unread()):
+                    break
+                self._scan(lines, unread, numbers, layouts[index])
+            self._json(lines, numbers, bare=False)
+        self.result.bad_lines = [
+            BadLine(
+                int(numbers[line]),
+                lines.text(line)[:4096],
+                self.stops.get(line, 0),
+                bool(chunk.table_roles),
+            )
+            for line in lines.unread()[:BAD_LINES_SHOWN].tolist()
+        ]
+
+    def _scan(self, lines: Lines, chosen: Array, numbers: Array, layout: Layout) -> None:
+        if not len(chosen):
+            return
+        scan = scanner.scan(lines, chosen, layout, self.formats.assets)
+        if layout.dialect.escapes != "json" or layout.name == "custom":
+            for index in np.flatnonzero(scan.stops >= 0)[: 4 * BAD_LINES_SHOWN].tolist():
+                self.stops.setdefault(int(chosen[index]), int(scan.stops[index]))
+        if scan.first_line < 0:
+            return
+        name = layout.name
+        name = self.formats.name_of(lines.text(scan.first_line)) if name == LOOSE else name
+        self.result.formats.append(name)
+        if self.explain and len(assets := chosen[lines.reasons[chosen] == ASSET]):
+            self.result.assets.append(scanner.scan(lines, assets, layout, scanner.asset_table(())))
+            lines.reasons[assets] = ASSET
+        scan.rows[scanner.LINE] = numbers[scan.rows[scanner.LINE]]
+        scan.first_line = int(numbers[scan.first_line])
+        self.result.scans.append(scan)
+
+    def _w3c(self, lines: Lines, numbers: Array, header: str) -> None:
+        starts = {0: header}
+        for line in np.flatnonzero(lines.reasons == HEADER).tolist():
+            if (text := lines.text(line)).startswith(b"#Fields:"):
+                starts[line] = text.decode(errors="replace")
+        if not any(starts.values()):
+            return
+        headers = list(dict.fromkeys(starts.values()))
+        unread = lines.unread()
+        in_force = np.array([headers.index(text) for text in starts.values()])
+        in_force = in_force[np.searchsorted(list(starts), unread, side="right") - 1]
+        for index, field_list in enumerate(headers):
+            if layout := self.formats.w3c(field_list):
+                self._scan(lines, unread[in_force == index], numbers, layout)
+
+    def _json(self, lines: Lines, numbers: Array, bare: bool) -> None:
+        """Reads lines that are JSON from their start or, if not `bare`, after a wrapper."""
+        if (
+            not self.formats.json
+            or (bare and not lines.has_json)
+            or not len(chosen := lines.unread())
+        ):
+            return
+        opens = lines.data[lines.starts[chosen]] == ord("{")
+        chosen = chosen[
+            opens if bare else ~opens & (lines.data[lines.ends[chosen] - 1] == ord("}"))
+        ]
+
+        def texts(which: Array) -> list[bytes]:
+            return [text if bare else _WRAPPED_JSON.sub(b"", text) for text in lines.texts(which)]
+
+        tried = set()
+        for _ in range(JSON_ROUNDS):
+            if not len(chosen):
+                return
+            # Lines from all over, as a log may open with a server's start-up messages.
+            keys = keys_in(texts(chosen[:: -(-len(chosen) // JSON_SAMPLE)]))
+            fitting = (
+                json_format(name, preset, keys, self.formats.chosen, self.formats.pattern)
+                for name, preset in self.formats.json.items()
+            )
+            found = next((item for item in fitting if item and id(item) not in tried), None)
+            if found is None:
+                return
+            tried.add(id(found))
+            whole = bare and len(chosen) == len(lines)
+            text = lines.data[:-PADDING].tobytes() if whole else b"\n".join(texts(chosen))
+            inner = Lines.of(padded(found.rewrite(text, len(chosen))))
+            self._scan(inner, inner.unread(), numbers[chosen], found.layout)
+            lines.reasons[chosen] = inner.reasons
+            chosen = chosen[inner.reasons == MALFORMED]
+
+    def _unwrap(self, lines: Lines, chunk: Chunk) -> bool:
+        """The scanner steps over CRI headers itself, unless there are pieces to join."""
+        chosen = lines.unread()
+        first = lines.text(int(chosen[0])) if len(chosen) else b""
+        docker = first.startswith(containers.DOCKER_START)
+        cri = containers.is_cri(first) and _has_pieces(lines, chosen)
+        if not docker and not cri:
+            return False
+        whole = dict(containers.unwrap(lines.texts(chosen, trimmed=False)))
+        inner, numbers = Lines.of(padded(b"\n".join([*whole.values(), b""]))), chosen[list(whole)]
+        self.read(inner, numbers, chunk, wrapped=True)
+        lines.reasons[chosen] = CONTINUED
+        lines.reasons[numbers] = inner.reasons
+        return True
+
+
+def _has_pieces(lines: Lines, chosen: Array) -> bool:
+    # The stamps of one file differ in length, so the tag can stand in any of these columns.
+    starts = lines.starts[chosen]
+    return any(
+        ((lines.data[at] == ord("P")) & (lines.data[at - 1] == ord(" "))).any()
+        for at in (starts + column for column in range(28, 44))
+    )

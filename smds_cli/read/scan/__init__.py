@@ -1,0 +1,1 @@
+"""The kernels that find lines, and the fields in them."""

@@ -1,0 +1,1 @@
+"""Writes results as JSON, CSV, Parquet and HTML."""

@@ -1,1 +1,0 @@
-"""Turns stored requests into people's sessions."""

@@ -1,1 +1,0 @@
-"""SMDS (Marascu and Masseglia): clustering, alignment, the pattern tree, and journeys."""

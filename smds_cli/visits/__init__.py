@@ -1,0 +1,1 @@
+"""Turns stored facts into people's sessions, and selects among them."""

@@ -27,6 +27,15 @@ URLS, SESSIONS = 369, 1703
 SCENARIO_RUNS = 5
 STRAIGHT = [(trend,) for trend in range(20)]
 MULTI_TREND = [(7, 8), (9, 14), (15, 16)] * 3
+EXPRESSION_THRESHOLD = 0.8  # of the mean activation (section 5)
+
+
+def expressed_slots(population: Population):
+    """The slot of each chromosome's phenotype: its fittest active subchromosome."""
+    size, parts = population.fitness.shape
+    active = population.activations() > EXPRESSION_THRESHOLD / parts
+    fittest = np.where(active, population.fitness, -np.inf).argmax(axis=1)
+    return parts * np.arange(size) + fittest
 
 
 def peak(x):
@@ -49,7 +58,7 @@ def swap_run(seed, parts, crossover, generations=300):
     for generation in range(generations):
         current = generation // SWAP_PERIOD % 2
         facing = [Population.of(population.genes, population.activation_bits, f) for f in (F1, F2)]
-        performance = [each.fitness.flat[each.expressed()] for each in facing]
+        performance = [each.fitness.flat[expressed_slots(each)] for each in facing]
         now = performance[current]
         record.append([*(np.mean(each > GOOD) for each in performance), now.mean(), now.max()])
         rules = Rules(crossover=crossover)
@@ -106,7 +115,7 @@ def _similarities(population, truth):
     cosines = truth[rows.clip(0, URLS)].sum(axis=1) / np.sqrt((rows != PAD).sum(axis=1))[:, None]
     fitness = population.chromosome_fitness("weighted")
     good = fitness >= min(fitness.max(), (fitness.max() + fitness.mean()) / 2)
-    expressed = cosines[population.expressed()]
+    expressed = cosines[expressed_slots(population)]
     return expressed[good].mean(axis=0), expressed.max(axis=0), cosines.max(axis=0)
 
 

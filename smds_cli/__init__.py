@@ -6,8 +6,17 @@ from typing import TYPE_CHECKING, Any
 from smds_cli.errors import SmdsError
 
 if TYPE_CHECKING:
-    from smds_cli.api.commands import dynaweb, explain, load_sessions, mine, status
-    from smds_cli.api.stages import changes, paths, report
+    from smds_cli.api.commands import (
+        changes,
+        dynaweb,
+        explain,
+        forget,
+        load_sessions,
+        mine,
+        paths,
+        report,
+        status,
+    )
     from smds_cli.render.exports import records
 
 __version__ = "0.1.0"
@@ -16,6 +25,7 @@ __all__ = [
     "changes",
     "dynaweb",
     "explain",
+    "forget",
     "load_sessions",
     "mine",
     "paths",
@@ -24,16 +34,10 @@ __all__ = [
     "status",
 ]
 
-_HOMES = {
-    "render.exports": ("records",),
-    "api.stages": ("changes", "paths", "report"),
-    "api.commands": ("dynaweb", "explain", "load_sessions", "mine", "status"),
-}
-
 
 def __getattr__(name: str) -> Any:
     """Imports late, so that `smds --help` stays quick."""
-    for module, names in _HOMES.items():
-        if name in names:
-            return getattr(import_module(f"{__name__}.{module}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    home = "render.exports" if name == "records" else "api.commands"
+    return getattr(import_module(f"{__name__}.{home}"), name)

@@ -5,6 +5,7 @@ import functools
 import hashlib
 import logging
 import os
+import re
 import sys
 import tempfile
 from collections.abc import Callable
@@ -19,6 +20,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 compile_log = logging.getLogger("smds_cli.compile")
 
+_PACKAGE = Path(__file__).parent
+_IMPORT = re.compile(r"^from smds_cli([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+
 
 # Without numba's runtime there is no reference counting, which can cost more than a loop's own
 # work, and nothing to set up at start. In return, compiled code cannot allocate.
@@ -26,9 +30,9 @@ _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
-    """Compiled on first call, and run without the GIL. It may call only helpers of its folder."""
+    """Compiled on first call, and run without the GIL."""
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
-    folder = _cache_folder(Path(function.__code__.co_filename).parent)
+    folder = _cache_folder(Path(function.__code__.co_filename))
     if folder and not numba.config.DISABLE_JIT:
         usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
         try:
@@ -64,12 +68,31 @@ class _ForgivingCache(caching.FunctionCache):  # type: ignore[misc]
 
 
 @functools.cache
-def _cache_folder(package: Path) -> Path | None:
-    # numba notices edits to a kernel's own file only, so the name covers all that it may call.
-    sources = [path.read_bytes() for path in (Path(__file__), *sorted(package.glob("*.py")))]
-    compiled = [source for source in sources if b"jit import" in source or b"numba" in source]
+def _text_and_imports(module: Path) -> tuple[bytes, set[Path]]:
+    text, imports = module.read_bytes(), set()
+    for dotted, names in _IMPORT.findall(text.decode()):
+        place = _PACKAGE.joinpath(*dotted.split("."))
+        is_package = place.is_dir()
+        inner = [place / name for name in re.findall(r"\w+", names)] if is_package else [place]
+        imports |= {path for path in (item.with_suffix(".py") for item in inner) if path.is_file()}
+    return text, imports
+
+
+def _texts_behind(module: Path) -> list[bytes]:
+    """The module's text, and that of all that it imports from this package, however indirectly."""
+    found, waiting = set(), {module}
+    while waiting:
+        found |= waiting
+        waiting = {path for some in waiting for path in _text_and_imports(some)[1]} - found
+    return [_text_and_imports(path)[0] for path in sorted(found)]
+
+
+@functools.cache
+def _cache_folder(module: Path) -> Path | None:
+    # numba notices edits to a kernel's own file only, but it compiles in the helpers and the
+    # constants of other modules too.
     variant = f"{sys.version} {numba.__version__} {numba.config.BOUNDSCHECK}".encode()
-    name = hashlib.sha256(b"".join([variant, *compiled])).hexdigest()[:16]
+    name = hashlib.sha256(b"".join([variant, *_texts_behind(module)])).hexdigest()[:16]
     user = os.getuid() if hasattr(os, "getuid") else 0
     for root in (platformdirs.user_cache_path("smds"), _temporary() / f"smds-cache-{user}"):
         with contextlib.suppress(OSError):

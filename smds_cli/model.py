@@ -1,18 +1,36 @@
 """Sessions as flat arrays: the one shape that both miners and all counting work on."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
+Columns = dict[str, Array]
+"""A table: its columns by name, all of one length."""
+
 Pattern = tuple[int, ...]
 """Tokens in order. A token is `2 * page`, plus 1 if the page shares the previous token's step."""
+
+
+def row_count(columns: Columns) -> int:
+    return len(next(iter(columns.values())))
+
+
+def take(columns: Columns, rows: Array | slice) -> Columns:
+    """`rows` are numbers, a mask or a slice."""
+    if isinstance(rows, np.ndarray) and rows.dtype == np.bool_:
+        rows = slice(None) if rows.all() else np.flatnonzero(rows)
+    return {name: column[rows] for name, column in columns.items()}
+
+
+def within(seconds: Array, span: tuple[int, int]) -> Array:
+    return (seconds >= span[0]) & (seconds < span[1])
 
 
 def offsets_of(lengths: Array | Sequence[int]) -> Array:
@@ -90,14 +108,18 @@ class Sequences:
         return Sequences(new[pages] | (self.tokens & 1), self.offsets), used
 
 
-@dataclass(frozen=True)
-class Failures:
-    """People's requests that failed, with the page that each person was on, or -1."""
+FAILED_PAGE, FAILED_ASSET, POSTED = range(3)
+"""The kinds of action. An action is a person's request that is no view but tells of the visit."""
 
-    times: Array
-    pages: Array
-    statuses: Array
-    came_from: Array
+
+class Labels(NamedTuple):
+    """One attribute: session `i` has the value `names[codes[i]]`."""
+
+    codes: Array
+    names: Sequence[str | None]
+
+    def of(self, sessions: Array | slice) -> list[str | None]:
+        return list(map(self.names.__getitem__, self.codes[sessions].tolist()))
 
 
 @dataclass(frozen=True)
@@ -109,7 +131,13 @@ class Sessions:
     visitors: Array  # uint64 per session; only equality means anything
     times: Array | None  # uint32 UTC seconds per token; SPMF input has none
     ends: Array | None  # per session, counting reloads of its last page
-    failures: Failures | None = None
+    actions: Columns | None = None
+    """In order of time: each one's `kind`, `time`, `page`, `status`, `session` and the page seen
+    last (`came_from`). The last two are -1 for a failure outside any session."""
+    hosts: tuple[str, ...] = ()  # that the log names; the first one's pages go without it
+    # The rest is made only for the runs that select or export by it.
+    attributes: dict[str, Labels] = field(default_factory=dict)
+    referring_pages: Array | None = None  # per token, or -1. Actions then have `referring_page`.
 
     def __len__(self) -> int:
         return len(self.sequences)
@@ -120,8 +148,39 @@ class Sessions:
             return None
         return self.times[self.sequences.offsets[:-1]].astype(np.int64)
 
+    def take(self, chosen: Array, with_lone_actions: Array | bool = False) -> "Sessions":
+        """The chosen sessions, whose numbers ascend, with their actions. Pages keep their numbers.
+
+        `with_lone_actions` says which of the actions outside any session stay.
+        """
+        positions, actions = self.sequences.positions(chosen), self.actions
+        if actions is not None:
+            numbers = np.full(len(self) + 1, -1, np.int64)  # the last one answers for -1
+            numbers[chosen] = np.arange(len(chosen))
+            new = numbers[actions["session"]]
+            stays = (new >= 0) | ((actions["session"] < 0) & with_lone_actions)
+            actions = take(actions | {"session": new}, stays)
+        lengths = self.sequences.lengths[chosen]
+        return replace(
+            self,
+            sequences=Sequences(self.sequences.tokens[positions], offsets_of(lengths)),
+            visitors=self.visitors[chosen],
+            times=_at(self.times, positions),
+            ends=_at(self.ends, chosen),
+            actions=actions,
+            attributes={
+                name: Labels(labels.codes[chosen], labels.names)
+                for name, labels in self.attributes.items()
+            },
+            referring_pages=_at(self.referring_pages, positions),
+        )
+
     def batch_count(self, size: int) -> int:
         return -(-len(self) // size)
 
     def batch(self, number: int, size: int) -> Sequences:
         return self.sequences.between(number * size, (number + 1) * size)
+
+
+def _at(values: Array | None, places: Array) -> Array | None:
+    return None if values is None else values[places]

@@ -1,16 +1,21 @@
 """Finds the journeys that are new, rising, falling or gone. docs/answers.md has the method."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from smds_cli.answers.evidence import Judge, deviance
-from smds_cli.answers.periods import Periods
+from smds_cli.answers.evidence import Judge
+from smds_cli.answers.periods import NoComparisonError, Periods, choose_periods
+from smds_cli.answers.scope import NO_SESSIONS, Scope
 from smds_cli.answers.shifts import AT_ONCE, Shift, ShiftFinder
+from smds_cli.answers.statistics import deviance
+from smds_cli.config.clock import zone_named
 from smds_cli.config.settings import Journeys, Settings
 from smds_cli.mining.journeys import candidates, counting
 from smds_cli.mining.journeys.listing import journey_id
 from smds_cli.mining.smds.batch import Alignments
 from smds_cli.model import Array, Pattern, Sequences, Sessions, distinct, run_starts, steps_of
-from smds_cli.results.changes import Change, Kind
+from smds_cli.results.changes import Change, ChangesResult, Kind
 from smds_cli.visits.calendar import Calendar
 
 SAMPLE_PER_PERIOD = 4000
@@ -21,7 +26,31 @@ STRAYS = 0.02
 """A journey is new or gone if its smaller share is at most this much of the larger."""
 
 
-def find_changes(
+def changes(scope: Scope, clusters: Callable[[], Alignments], settings: Settings) -> ChangesResult:
+    """`clusters` is called only if there are two periods to compare."""
+    sessions, calendar = scope.sessions, scope.calendar
+    if calendar is None or sessions.starts is None or scope.frame is None:
+        note = "Changes need times, and this input has none." if len(sessions) else NO_SESSIONS
+        return ChangesResult(**scope.header, note=note)
+    zone = zone_named(settings.timezone)
+    try:
+        periods = choose_periods(sessions.starts, scope.frame, zone, settings.changes)
+    except NoComparisonError as obstacle:
+        return ChangesResult(**scope.header, note=str(obstacle), timeline=scope.timeline)
+    found, tested = _find_changes(sessions, periods, clusters(), calendar, settings)
+    return ChangesResult(
+        **scope.header,
+        period=periods.length,
+        latest=periods.latest,
+        baseline=periods.baseline,
+        tested=tested,
+        changes=found,
+        note=periods.caution,
+        timeline=scope.timeline,
+    )
+
+
+def _find_changes(
     sessions: Sessions,
     periods: Periods,
     alignments: Alignments,
@@ -58,10 +87,10 @@ def find_changes(
     shifts = ShiftFinder(compared, judge, settings.journeys.max_length).shifts(
         suspects, settings.top
     )
-    changes = []
+    described = []
     for first in range(0, len(shifts), AT_ONCE):
-        changes += _described(shifts[first : first + AT_ONCE], sessions, periods, calendar, judge)
-    return changes, tested
+        described += _described(shifts[first : first + AT_ONCE], sessions, periods, calendar, judge)
+    return described, tested
 
 
 def _proposals(
@@ -107,12 +136,12 @@ def _described(
     side = np.full(len(sessions), -1, np.int8)
     side[periods.sessions] = periods.is_latest
     bitmaps = counting.matches(sessions.sequences, [shift.pattern for shift in shifts])
-    changes = []
+    described = []
     for shift, bitmap in zip(shifts, np.ascontiguousarray(bitmaps), strict=True):
         found, steps = counting.members(bitmap), steps_of(shift.pattern, sessions.pages)
         before, after = found[side[found] == 0], found[side[found] == 1]
         old, new = len(before) / periods.baseline.sessions, len(after) / periods.latest.sessions
-        changes.append(
+        described.append(
             Change(
                 id=journey_id(steps),
                 change=_kind(old, new),
@@ -127,7 +156,7 @@ def _described(
                 timeline=calendar.count(sessions.starts[found]).tolist(),
             )
         )
-    return changes
+    return described
 
 
 def _kind(old_share: float, new_share: float) -> Kind:

@@ -4,32 +4,16 @@ In steady traffic, a session that holds the journey is as likely to be in the la
 other session at a like time. That makes the number in the latest period binomial.
 """
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
+from smds_cli.answers.statistics import deviance, moved, p_value
 from smds_cli.config.settings import Changes
 from smds_cli.model import Array
 
 OUTLIERS = 2
 """So many of a journey's keenest visitors count for no more than the next keenest."""
-
-
-def deviance(latest: Array | float, total: Array | float, chance: float) -> Array:
-    """The binomial likelihood-ratio statistic, corrected for continuity, signed by direction."""
-    expected = np.asarray(total) * chance
-    excess = np.sign(latest - expected) * np.maximum(np.abs(latest - expected) - 0.5, 0)
-    statistic = sum(
-        (mean + shift) * np.log1p(shift / np.maximum(mean, 1e-12))
-        for mean, shift in ((expected, excess), (total - expected, -excess))
-    )
-    return 2 * np.sign(excess) * np.abs(statistic)
-
-
-def p_value(statistic: float) -> float:
-    """Two-sided."""
-    return math.erfc(math.sqrt(abs(statistic) / 2))
 
 
 @dataclass(frozen=True)
@@ -55,7 +39,7 @@ class Judge:
         """From the bare counts. Zero where they show no change."""
         statistics = deviance(after, before + after, self.latest_share)
         old, new = before * self.latest_share, after * (1 - self.latest_share)
-        large = np.maximum(old, new) >= self.settings.min_ratio * np.minimum(old, new)
+        large = moved(old, new, self.settings.min_ratio) != 0
         clear = np.array([self.corrected(value) for value in statistics.tolist()])
         return np.where(large & (clear <= self.settings.significance), statistics, 0)
 
@@ -84,7 +68,7 @@ class Judge:
         strength, pace = (direction * float(value) / repetition for value in (by_share, by_time))
         holds = (
             min(strength, pace) > 0
-            and max(old, new) >= self.settings.min_ratio * min(old, new)
+            and moved(old, new, self.settings.min_ratio) != 0
             and self.corrected(min(strength, pace)) <= self.settings.significance
         )
         return float(strength) if holds else 0

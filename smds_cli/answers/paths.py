@@ -4,8 +4,31 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from smds_cli.model import Array, Sessions, ranges, run_starts
-from smds_cli.results.paths import Failed, FailedRequest, FunnelStep, Neighbours, PageCount, Ranking
+from smds_cli.answers.scope import NO_SESSIONS, Scope
+from smds_cli.config.settings import Settings
+from smds_cli.model import FAILED_PAGE, Array, Sessions, ranges, run_starts
+from smds_cli.results.paths import (
+    Failed,
+    FailedRequest,
+    FunnelStep,
+    Neighbours,
+    PageCount,
+    PathsResult,
+    Ranking,
+)
+from smds_cli.visits.lookup import pages_matching
+
+
+def paths(scope: Scope, names: list[str], settings: Settings) -> PathsResult:
+    sessions = scope.sessions
+    if not len(sessions):
+        return PathsResult(**scope.header, note=NO_SESSIONS)
+    walks = Walks(sessions, settings.top)
+    masks = [pages_matching(sessions, name, settings.pages.ignore_case) for name in names]
+    note = "This input has no times and no failed requests." if sessions.times is None else None
+    if len(names) == 1:
+        return PathsResult(**scope.header, page=walks.neighbours(names[0], masks[0]), note=note)
+    return PathsResult(**scope.header, funnel=walks.funnel(names, masks), note=note)
 
 
 class Walks:
@@ -72,15 +95,15 @@ class Walks:
 
     def failed(self, came_from: Array | None = None, pages: Array | None = None) -> Failed:
         """The mask `came_from` has one more place, for the requests that came from no page."""
-        failures, names = self.sessions.failures, self.sessions.pages
-        if failures is None:
+        actions, names = self.sessions.actions, self.sessions.pages
+        if actions is None:
             return Failed(0, [])
-        wanted = np.ones(len(failures.pages), np.bool_)
-        for mask, column in ((came_from, failures.came_from), (pages, failures.pages)):
+        wanted = actions["kind"] == FAILED_PAGE
+        for mask, column in ((came_from, actions["came_from"]), (pages, actions["page"])):
             if mask is not None:
                 wanted &= mask[column]
         table = np.stack(
-            [failures.came_from[wanted], failures.pages[wanted], failures.statuses[wanted]]
+            [actions["came_from"][wanted], actions["page"][wanted], actions["status"][wanted]]
         )
         table = table[:, np.lexsort(table[::-1])]
         firsts = np.flatnonzero(np.logical_or.reduce([run_starts(column) for column in table]))

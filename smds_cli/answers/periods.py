@@ -5,10 +5,11 @@ from datetime import datetime, tzinfo
 
 import numpy as np
 
+from smds_cli.config.clock import DAY, HOUR, iso
 from smds_cli.config.settings import Changes
-from smds_cli.model import Array
+from smds_cli.model import Array, within
 from smds_cli.results.changes import Period
-from smds_cli.visits.calendar import DAY, HOUR, Calendar, Unit, iso
+from smds_cli.visits.calendar import Calendar, Unit
 
 WEEK_DAYS, DAY_HOURS, SATURDAY = 7, 24, 5
 DAY_PARTS = 4
@@ -36,9 +37,10 @@ class Periods:
     caution: str | None
 
 
-def choose_periods(starts: Array, zone: tzinfo, settings: Changes) -> Periods:
-    days = Calendar.of(starts, zone, "day")
-    unit, length, edges = _latest_length(starts, zone, days, settings.period)
+def choose_periods(starts: Array, frame: Array, zone: tzinfo, settings: Changes) -> Periods:
+    """`frame` has the starts of all sessions, selected or not, which show what was logged."""
+    days = Calendar.of(frame, zone, "day")
+    unit, length, edges = _latest_length(frame, zone, days, settings.period)
     if len(edges) - 1 < _needed(length):
         raise NoComparisonError(
             f"Too little history to compare: that takes {_needed(length):,} complete {unit}s, and "
@@ -50,16 +52,16 @@ def choose_periods(starts: Array, zone: tzinfo, settings: Changes) -> Periods:
     for least in (0, day, WEEK_DAYS * day):
         reach = max(least, length * settings.baseline_periods)
         start = int(edges[max(0, len(edges) - 1 - length - reach)])
-        chosen = np.flatnonzero((starts >= start) & (starts < end))
+        chosen = np.flatnonzero(within(starts, (start, end)))
         is_latest = starts[chosen] >= middle
         chance, caution = _chances(starts[chosen], is_latest, days)
         if caution is None:
             break
     if not is_latest.any() or is_latest.all():
         empty = "baseline" if is_latest.any() else "latest period"
-        raise NoComparisonError(f"Nothing to compare: the log has no session in the {empty}.")
+        raise NoComparisonError(f"Nothing to compare: there is no session in the {empty}.")
     before, after = starts[chosen[~is_latest]], starts[chosen[is_latest]]
-    logged_before, logged_after = _logged(before, start, middle), _logged(after, middle, end)
+    logged_before, logged_after = _logged(frame, start, middle), _logged(frame, middle, end)
     return Periods(
         f"{length}{unit[0]}",
         Period(iso(start), iso(middle), _label(start, middle, unit, zone), len(before)),
@@ -78,20 +80,15 @@ def _latest_length(
     starts: Array, zone: tzinfo, days: Calendar, period: str | None
 ) -> tuple[Unit, int, Array]:
     """The unit, how many of them the latest period has, and the bounds of all complete ones."""
-    edges = _complete_edges(days)
+    edges = days.complete_edges()
     count = len(edges) - 1
     if period and not period.endswith("h"):
         return "day", int(period[:-1]) * (WEEK_DAYS if period.endswith("w") else 1), edges
     if not period and count >= 2:
         return "day", WEEK_DAYS if count >= _needed(WEEK_DAYS) else count // 2, edges
-    edges = _complete_edges(Calendar.of(starts, zone, "hour"))
+    edges = Calendar.of(starts, zone, "hour").complete_edges()
     half = max(1, (len(edges) - 1) // 2)
     return "hour", int(period[:-1]) if period else min(DAY_HOURS, half), edges
-
-
-def _complete_edges(calendar: Calendar) -> Array:
-    complete = np.flatnonzero(calendar.complete)
-    return calendar.edges[complete[0] : complete[-1] + 2] if len(complete) else calendar.edges[:1]
 
 
 def _chances(starts: Array, is_latest: Array, days: Calendar) -> tuple[Array, str | None]:
@@ -101,7 +98,7 @@ def _chances(starts: Array, is_latest: Array, days: Calendar) -> tuple[Array, st
     part = np.minimum((starts - days.edges[day]) * DAY_PARTS // DAY, DAY_PARTS - 1)
     weekend = (weekday >= SATURDAY).astype(np.int64)
 
-    def within(groups: Array) -> Array:
+    def latest_share(groups: Array) -> Array:
         return np.bincount(groups, is_latest)[groups] / np.bincount(groups)[groups]
 
     weekly, daily = UNLIKE.format("kind of day", "weekly"), UNLIKE.format("hours", "daily")
@@ -111,15 +108,15 @@ def _chances(starts: Array, is_latest: Array, days: Calendar) -> tuple[Array, st
         (weekend, daily),
         (part, weekly),
     ):
-        chance = within(groups)
+        chance = latest_share(groups)
         if np.count_nonzero(chance[is_latest] < 1) >= COMPARABLE * is_latest.sum():
             return chance, caution
-    return within(0 * part), daily
+    return latest_share(0 * part), daily
 
 
 def _logged(starts: Array, first: int, stop: int) -> float:
     """The seconds from `first` to `stop`, with each gap in the log cut short."""
-    pauses = np.diff(np.sort(starts), prepend=first, append=stop)
+    pauses = np.diff(np.sort(starts[within(starts, (first, stop))]), prepend=first, append=stop)
     longest = max(GAP_SECONDS, GAP_PAUSES * float(np.median(pauses)))
     return float(np.minimum(pauses, longest).sum())
 

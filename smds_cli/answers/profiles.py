@@ -1,40 +1,63 @@
-"""The archive as a report that a person can read."""
+"""The kinds of visitors: DynaWeb's archive as a report that a person can read."""
 
+import msgspec
 import numpy as np
 
 from smds_cli.answers import trends
+from smds_cli.answers.scope import Scope
 from smds_cli.mining.dynaweb.centres import Centres
 from smds_cli.mining.dynaweb.kernels import PAD
-from smds_cli.mining.dynaweb.membership import Membership, assign
+from smds_cli.mining.dynaweb.membership import Membership, assign, narrowed
 from smds_cli.mining.dynaweb.miner import DynaWeb
 from smds_cli.mining.dynaweb.naming import name_profiles
-from smds_cli.model import Sessions
-from smds_cli.results.profiles import Profile, ProfileSet, Trend
+from smds_cli.model import Array, Sessions
+from smds_cli.results.profiles import Profile, ProfileSet, ProfilesResult, Trend
 from smds_cli.visits.calendar import Calendar
 
 RISING = ("emerging", "growing", "returning")
 
 
-def describe(miner: DynaWeb, sessions: Sessions, calendar: Calendar | None, top: int) -> ProfileSet:
-    """Up to `top` profiles, largest first. Their names and counts do not depend on `top`."""
-    if not len(sessions):
+def profiles(
+    scope: Scope, miner: DynaWeb, history: Sessions, numbers: Array | None, top: int
+) -> ProfilesResult:
+    """`numbers` are those of the scope's sessions in the `history` that the miner has learnt."""
+    part = None if numbers is None else (scope.sessions, numbers)
+    found = describe(miner, history, scope.calendar, top, part)
+    return ProfilesResult(**msgspec.structs.asdict(found) | scope.header)
+
+
+def describe(
+    miner: DynaWeb,
+    sessions: Sessions,
+    calendar: Calendar | None,
+    top: int,
+    part: tuple[Sessions, Array] | None = None,
+) -> ProfileSet:
+    """Up to `top` profiles, largest first. Ids and names depend on neither `top` nor `part`."""
+    if not len(part[0] if part else sessions):
         return ProfileSet(note=trends.TOO_SHORT)
-    membership = assign(miner.archive, sessions.sequences, len(sessions.pages), miner.settings)
-    sizes = np.diff(membership.groups[1]).tolist()
+    page_count = len(sessions.pages)
+    membership = assign(miner.archive, sessions.sequences, page_count, miner.settings)
     relevance = _relevance(membership, sessions)
-    names = name_profiles(relevance, sizes)
+    all_names = name_profiles(relevance, membership.sizes())
+    names = dict(zip(membership.archive.ids.tolist(), all_names, strict=True))
+    if part:
+        sessions, numbers = part
+        membership = narrowed(membership, numbers, sessions.sequences, page_count, miner.settings)
+        relevance = _relevance(membership, sessions)
+    sizes, ids = membership.sizes(), membership.archive.ids.tolist()
     labels, note = _trends(membership, sessions, calendar)
     timelines = np.zeros((len(sizes), 0), np.int64)
     if calendar and sessions.starts is not None:
         timelines = membership.count_by_time(sessions.starts, calendar.edges)
     listed = sorted(_listed(membership.ranking, labels, top), key=lambda at: (-sizes[at], at))
-    profiles = []
+    rows = []
     for index in listed:
         entry, depth = _entry_and_depth(membership, index, sessions)
-        profiles.append(
+        rows.append(
             Profile(
-                id=f"p{membership.archive.ids[index]}",
-                name=names[index],
+                id=f"p{ids[index]}",
+                name=names[ids[index]],
                 sessions=sizes[index],
                 share=round(sizes[index] / len(sessions), 4),
                 pages=relevance[index],
@@ -46,10 +69,10 @@ def describe(miner: DynaWeb, sessions: Sessions, calendar: Calendar | None, top:
         )
     unmatched = len(sessions) - sum(sizes)
     return ProfileSet(
-        profiles=profiles,
+        profiles=rows,
         sessions=len(sessions),
         found=len(sizes),
-        unlisted=sum(sizes) - sum(profile.sessions for profile in profiles),
+        unlisted=sum(sizes) - sum(profile.sessions for profile in rows),
         unmatched=unmatched,
         unmatched_share=round(unmatched / len(sessions), 4),
         unit=calendar.unit if calendar else None,

@@ -4,11 +4,11 @@ Days are laid out as a table of weeks by weekdays that ends with the last comple
 is only ever compared with the same weekday.
 """
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
+from smds_cli.answers.statistics import allowance, beyond_rounding, moved, ratio
 from smds_cli.model import Array
 from smds_cli.results.profiles import Trend
 from smds_cli.visits.calendar import Calendar
@@ -32,10 +32,7 @@ TOO_SPARSE = "Too little history for trends: the latest week, or all before it, 
 
 def day_edges(calendar: Calendar) -> Array:
     """The bounds of the complete days, in UTC seconds; none if the calendar goes by the hour."""
-    complete = np.flatnonzero(calendar.complete)
-    if calendar.unit == "hour" or not len(complete):
-        return calendar.edges[:1]
-    edges = calendar.edges[complete[0] : complete[-1] + 2]
+    edges = calendar.edges[:1] if calendar.unit == "hour" else calendar.complete_edges()
     if calendar.unit == "week":
         weeks = np.arange(len(edges))
         return np.interp(np.arange(7 * weeks[-1] + 1) / 7, weeks, edges).round().astype(np.int64)
@@ -106,25 +103,24 @@ class _History:
         if not variance.any():
             return 0
         dispersion, freedom = self._part(np.concatenate([before, after]), shared).dispersion()
-        dispersion = max(min_dispersion, dispersion * _allowance(freedom))
+        dispersion = max(min_dispersion, dispersion * allowance(freedom, MIN_Z))
         if not _significant(excess, variance * dispersion):
             return 0
         was, is_now = (old_hits * new_all / size).sum(), (new_hits * old_all / size).sum()
         # A share also moves when the others do; the profile's own sessions must move with it.
-        old_daily, new_daily = old.sessions_per_day(), new.sessions_per_day()
-        if is_now > MIN_RATIO * was and new_daily > MIN_RATIO**0.5 * old_daily:
-            return 1
-        return -1 if was > MIN_RATIO * is_now and old_daily > MIN_RATIO**0.5 * new_daily else 0
+        by_share = int(moved(was, is_now, MIN_RATIO))
+        by_day = moved(old.sessions_per_day(), new.sessions_per_day(), MIN_RATIO**0.5)
+        return by_share if by_share == by_day else 0
 
     def dispersion(self) -> tuple[float, int]:
         """Pearson's dispersion about a level per week and weekday, and its degrees of freedom."""
         fitted = self.totals.copy()
         for axis in (0, 1) * 3:
-            fitted *= _ratio(*(cells.sum(axis, keepdims=True) for cells in (self.counts, fitted)))
-        variance = fitted * np.maximum(1 - _ratio(fitted, self.totals), 0.05)
+            fitted *= ratio(*(cells.sum(axis, keepdims=True) for cells in (self.counts, fitted)))
+        variance = fitted * np.maximum(1 - ratio(fitted, self.totals), 0.05)
         cells = (self.totals > 0) & self.counts.any(axis=0)
         freedom = int(cells.sum() - cells.any(axis=0).sum() - cells.any(axis=1).sum() + 1)
-        misfit = _ratio(np.square(self.counts - fitted), variance).sum()
+        misfit = ratio(np.square(self.counts - fitted), variance).sum()
         return float(misfit) / max(freedom, 1), freedom
 
     def wander(self) -> float:
@@ -135,7 +131,7 @@ class _History:
             return 1
         share = (counts[1:] + counts[:-1]) / (totals[1:] + totals[:-1])
         variance = share * (1 - share) * (1 / totals[1:] + 1 / totals[:-1])
-        steps = _ratio(np.square(np.diff(counts / totals)), variance)
+        steps = ratio(np.square(np.diff(counts / totals)), variance)
         return max(1, float(np.sort(steps)[(len(steps) - 1) // 2]) / MEDIAN_CHI_SQUARE)
 
     def sessions_per_day(self) -> float:
@@ -145,15 +141,9 @@ class _History:
         return _History(self.counts[weeks][:, weekdays], self.totals[weeks][:, weekdays])
 
 
-def _allowance(freedom: int) -> float:
-    """A dispersion taken from few days may be far too low. This is (t / z) ** 2 for Student's t."""
-    freedom = max(freedom, 2)
-    return freedom * math.expm1(MIN_Z**2 * (freedom - 1.5) / (freedom - 1) ** 2) / MIN_Z**2
-
-
 def _significant(excess: Array, variance: Array) -> bool:
     """Whether the weekdays' excess sessions add up to more than chance."""
-    if abs(excess.sum()) - 0.5 < MIN_Z * np.sqrt(variance.sum()):
+    if abs(beyond_rounding(excess.sum())) < MIN_Z * np.sqrt(variance.sum()):
         return False
     # One busy day is not a rise: it must still show without the busiest.
     rest = np.argsort(excess)[:-1]
@@ -168,8 +158,3 @@ def _final_run(flags: Array) -> Array:
     """The indexes of the last stretch of equal flags."""
     others = np.flatnonzero(flags != flags[-1])
     return np.arange(others[-1] + 1 if len(others) else 0, len(flags))
-
-
-def _ratio(top: Array, bottom: Array) -> Array:
-    ratio: Array = top / np.where(bottom > 0, bottom, np.inf)
-    return ratio

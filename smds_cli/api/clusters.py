@@ -3,23 +3,20 @@
 from collections.abc import Iterable
 from functools import partial
 
-from smds_cli.api.opening import Run, per_run
+from smds_cli.api.run import Run
 from smds_cli.config.settings import Smds
-from smds_cli.mining.journeys.listing import list_journeys
 from smds_cli.mining.smds.batch import Alignments, MinedBatch, mine_batch
-from smds_cli.mining.smds.tree import grow_tree
-from smds_cli.model import Sequences
-from smds_cli.results.journeys import Batch, MineResult
+from smds_cli.model import Sequences, Sessions
 from smds_cli.store import cache
-from smds_cli.visits.calendar import iso
 
 MEMO = "batch"
 SESSIONS_PER_TASK = 3000
 
 
-@per_run
-def cluster_batches(run: Run) -> tuple[list[MinedBatch], Alignments]:
-    sessions, settings, store = run.sessions, run.settings, run.store
+def cluster_batches(run: Run, sessions: Sessions) -> tuple[list[MinedBatch], Alignments]:
+    settings, store = run.settings, run.store
+    # Work on a part of the history is not kept, lest it push out the whole's.
+    keeps_work = store.lasting and not run.selects
     count = sessions.batch_count(settings.batch_size)
     mined: dict[int, MinedBatch] = {}
     keys: list[bytes] = []
@@ -28,11 +25,11 @@ def cluster_batches(run: Run) -> tuple[list[MinedBatch], Alignments]:
     def keep(numbers: list[int], results: list[MinedBatch]) -> None:
         for number, result in zip(numbers, results, strict=True):
             mined[number] = result
-            if run.keeps_work:
+            if keeps_work:
                 cache.remember(store, MEMO, keys[number], result)
-        run.context.progress("Clustering", len(mined), count)
+        run.reporter.progress("Clustering", len(mined), count)
 
-    queue = run.context.queue(4)
+    queue = run.workers.queue(4)
     for number in range(count):
         batch, pages = sessions.batch(number, settings.batch_size).renumbered()
         page_numbers.append(pages)
@@ -46,7 +43,7 @@ def cluster_batches(run: Run) -> tuple[list[MinedBatch], Alignments]:
             queue.submit(partial(keep, list(task)), _mine_all, list(task.values()), settings.smds)
             task = {}
     queue.finish()
-    if run.keeps_work:
+    if keeps_work:
         cache.keep_only(store, MEMO, keys)
     in_order = [mined[number] for number in range(count)]
     return in_order, Alignments.of(in_order, page_numbers)
@@ -54,33 +51,3 @@ def cluster_batches(run: Run) -> tuple[list[MinedBatch], Alignments]:
 
 def _mine_all(batches: Iterable[Sequences], settings: Smds) -> list[MinedBatch]:
     return [mine_batch(batch, settings) for batch in batches]
-
-
-def mine_result(run: Run) -> MineResult:
-    mined, alignments = cluster_batches(run)
-    sessions, settings = run.sessions, run.settings
-    run.context.progress("Counting", 0, None)
-    sizes = [batch.sessions for batch in mined]
-    growing = run.context.threads.submit(grow_tree, alignments, sizes, settings.smds)
-    lists = list_journeys(sessions, alignments, run.calendar, settings, run.context.threads)
-    tree = growing.result().result(sessions.pages)
-    if tree.evicted_patterns:
-        most = settings.smds.max_patterns
-        run.context.note(f"The tree is full: it keeps its {most:,} strongest patterns.")
-    return MineResult(
-        **run.header,
-        explained=lists.explained,
-        journeys=lists.main,
-        long_journeys=lists.long,
-        timeline=run.timeline,
-        tree=tree,
-        batches=[_batch_row(run, number, batch) for number, batch in enumerate(mined)],
-    )
-
-
-def _batch_row(run: Run, number: int, batch: MinedBatch) -> Batch:
-    size, ends = run.settings.batch_size, run.sessions.ends
-    end = None if ends is None else iso(int(ends[number * size + batch.sessions - 1]))
-    quality = (round(value, 6) for value in (batch.diameter, batch.worst_ad, batch.da))
-    counts = (batch.sessions, batch.clustered, batch.clusters, batch.refreshes, batch.limited)
-    return Batch(number + 1, batch.sessions < size, end, *counts, *quality)

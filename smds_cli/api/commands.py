@@ -2,25 +2,36 @@
 
 Each function takes the logs, a YAML `config`, and any setting by its name, as in
 `mine("access.log", min_length=3, state="store")`. Files are written only if `output` is set.
-The miners are imported late, so that a run with nothing new never loads the compiler.
 """
 
+import datetime
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
-from smds_cli.api import inspection
-from smds_cli.api.context import Progress
-from smds_cli.api.opening import Logs, PathName, Run, given_layers, open_run
+from smds_cli.answers.findings import findings
+from smds_cli.api import answering, inspection
+from smds_cli.api.forgetting import forget_before
+from smds_cli.api.opening import Logs, PathName, given_layers, open_run, state_folder
+from smds_cli.api.stages import Stages
+from smds_cli.api.writing import write
+from smds_cli.config.clock import iso
 from smds_cli.config.load import combine
 from smds_cli.errors import ConfigError
 from smds_cli.model import Sessions
 from smds_cli.render import documents
+from smds_cli.reporter import Progress
+from smds_cli.results.changes import ChangesResult
+from smds_cli.results.common import Result
 from smds_cli.results.journeys import MineResult
+from smds_cli.results.paths import PathsResult
 from smds_cli.results.profiles import ProfilesResult
-from smds_cli.results.status import Explanation, Status
-from smds_cli.store.database import open_store
+from smds_cli.results.report import ReportResult
+from smds_cli.results.status import Explanation, Forgotten, Status
+from smds_cli.store import retention
+from smds_cli.store.connecting import open_store
+
+REPORT = "report.html"
 
 
 def mine(
@@ -32,8 +43,8 @@ def mine(
 ) -> MineResult:
     """The journeys that visitors take, with the pattern tree and each batch's figures."""
     with open_run("mine", logs, config, progress, settings) as run:
-        result = mined(run)
-        run.write(lambda: documents.journey_files(result))
+        result = answering.journeys(Stages(run))
+        write(run, lambda: documents.journey_files(result))
     return result
 
 
@@ -47,8 +58,64 @@ def dynaweb(
 ) -> ProfilesResult:
     """The kinds of visitors, and how they change. `trends` adds trends.csv to the files."""
     with open_run("dynaweb", logs, config, progress, settings) as run:
-        result = profiled(run)
-        run.write(lambda: documents.profile_files(result, trends))
+        result = answering.profiles(Stages(run))
+        write(run, lambda: documents.profile_files(result, trends))
+    return result
+
+
+def changes(
+    logs: Logs = (),
+    *,
+    config: PathName | None = None,
+    progress: Progress | None = None,
+    **settings: Any,
+) -> ChangesResult:
+    """The journeys that are new, rising, falling or gone in the latest period."""
+    with open_run("changes", logs, config, progress, settings) as run:
+        result = answering.changes(Stages(run))
+        write(run, lambda: documents.change_files(result))
+    return result
+
+
+def paths(
+    logs: Logs = (),
+    *,
+    pages: str | Iterable[str],
+    config: PathName | None = None,
+    progress: Progress | None = None,
+    **settings: Any,
+) -> PathsResult:
+    """What comes before and after one page, or how a funnel of several leaks. `*` is any text."""
+    names = [pages] if isinstance(pages, str) else list(pages)
+    if not names or not all(isinstance(name, str) and name for name in names):
+        raise ConfigError("name a page, or a funnel's pages in order, such as /cart or /docs/*.")
+    with open_run("paths", logs, config, progress, settings) as run:
+        return answering.paths(Stages(run), names)
+
+
+def report(
+    logs: Logs = (),
+    *,
+    config: PathName | None = None,
+    progress: Progress | None = None,
+    **settings: Any,
+) -> ReportResult:
+    """Every answer from one reading of the logs. Its files include report.html."""
+    with open_run("report", logs, config, progress, settings) as run:
+        stages = Stages(run)
+        mined, profiles = answering.journeys(stages), answering.profiles(stages)
+        changed, moves = answering.changes(stages), answering.overview(stages)
+        result = ReportResult(
+            **{name: getattr(mined, name) for name in Result.__struct_fields__},
+            findings=findings(mined, profiles, changed, moves),
+            mine=mined,
+            profiles=profiles,
+            changes=changed,
+            overview=moves,
+        )
+        write(run, lambda: _report_files(result))
+        if run.settings.output is not None:
+            result.file = str(Path(run.settings.output).expanduser() / REPORT)
     return result
 
 
@@ -59,9 +126,9 @@ def load_sessions(
     progress: Progress | None = None,
     **settings: Any,
 ) -> Sessions:
-    """Every kept session."""
+    """Every kept session, with its attributes."""
     with open_run("sessions", logs, config, progress, settings) as run:
-        return run.sessions
+        return Stages(run, detailed=True).scope.sessions
 
 
 def explain(
@@ -74,31 +141,37 @@ def explain(
 ) -> Explanation:
     """The formats found, where every line went and, with `examples`, the top ones per reason."""
     with open_run("sessions", logs, config, progress, settings, examples) as run:
-        return inspection.explanation(run)
+        return inspection.explanation(Stages(run, detailed=True, explain=examples), examples)
 
 
 def status(*, config: PathName | None = None, **settings: Any) -> Status:
     """What the store in `state` holds."""
-    combined = combine(given_layers(config, settings))
-    if not combined.state:
-        raise ConfigError("name the store with --state DIR.")
-    with open_store(Path(combined.state).expanduser(), combined.memory_mb, create=False) as store:
+    combined = combine(given_layers("status", config, settings))
+    with open_store(state_folder(combined), combined.memory_mb, create=False) as store:
         return inspection.status(store)
 
 
-def mined(run: Run) -> MineResult:
-    def compute() -> MineResult:
-        from smds_cli.api.clusters import mine_result
+def forget(
+    *,
+    before: str | datetime.date,
+    config: PathName | None = None,
+    progress: Progress | None = None,
+    **settings: Any,
+) -> Forgotten:
+    """Erases from the store in `state`, for good, all that was logged before a date."""
+    state_folder(combine(given_layers("forget", config, settings)))
+    with open_run("forget", (), config, progress, settings) as run:
+        lines = forget_before(run, str(before))
+        run.store.commit()
+        return Forgotten(iso(retention.cut_off(run.store)), lines, run.store.size())
 
-        return mine_result(run)
 
-    return run.remembered(MineResult, compute)
+def _report_files(result: ReportResult) -> dict[str, bytes]:
+    from smds_cli.render.html.report import render
 
-
-def profiled(run: Run) -> ProfilesResult:
-    def compute() -> ProfilesResult:
-        from smds_cli.api.evolving import find_profiles
-
-        return ProfilesResult(**msgspec.structs.asdict(find_profiles(run)) | run.header)
-
-    return run.remembered(ProfilesResult, compute)
+    return {
+        **documents.journey_files(result.mine),
+        **documents.profile_files(result.profiles, trends=True),
+        **documents.change_files(result.changes),
+        REPORT: render(result),
+    }

@@ -1,36 +1,80 @@
-"""Runs DynaWeb over the batches, from the last checkpoint whose history still stands."""
+"""Runs DynaWeb over the whole history, from the last checkpoint whose past still stands."""
 
+import msgspec
 import numpy as np
 
-from smds_cli.answers.profiles import describe
-from smds_cli.api.opening import Run
+from smds_cli.api.run import Run
+from smds_cli.config.clock import HOUR, zone_named
+from smds_cli.config.load import Layer, combine, layer_from, still_known
+from smds_cli.mining.dynaweb.inheritance import Inheritance
 from smds_cli.mining.dynaweb.miner import DynaWeb
-from smds_cli.results.profiles import ProfileSet
+from smds_cli.model import Sequences, Sessions, distinct
 from smds_cli.store import cache
+from smds_cli.store.traffic import last_sustained_hour
 
 MEMO = "population"
+SHAPING = ("pages", "bots", "sessions", "dynaweb", "batch_size", "seed")
+"""The settings that decide which profiles are learnt."""
 
 
-def find_profiles(run: Run) -> ProfileSet:
-    sessions, settings, store = run.sessions, run.settings, run.store
-    count = sessions.batch_count(settings.batch_size)
-    keys = _history_keys(run, count) if store.lasting else []
-    miner, first = DynaWeb(settings.dynaweb, settings.seed), 0
-    stored = set(cache.keys(store, MEMO))
+class Bequest(msgspec.Struct):
+    """What a store keeps of DynaWeb's past when it forgets the sessions."""
+
+    inheritance: Inheritance
+    learnt_until: int  # the end of the last session learnt
+    settings: Layer
+
+
+def evolve(run: Run, sessions: Sessions) -> DynaWeb:
+    settings, store, size = run.settings, run.store, run.settings.batch_size
+    miner, learnt = _starting_point(run, sessions)
+    batches = [
+        sessions.sequences.between(first, first + size)
+        for first in range(learnt, len(sessions), size)
+    ]
+    keys = _history_keys(run, miner, batches, sessions.pages) if store.lasting else []
+    stored, first = set(cache.keys(store, MEMO)), 0
     for number in reversed(range(len(keys))):
         if keys[number] in stored and (state := cache.recall(store, MEMO, keys[number], bytes)):
             miner = DynaWeb.restore(settings.dynaweb, settings.seed, state, sessions.pages)
             first = number + 1
             break
-    for number in range(first, count):
-        miner.learn(number, sessions.batch(number, settings.batch_size))
-        if run.keeps_work and _is_checkpoint(number, count):
+    for number in range(first, len(batches)):
+        miner.learn(number, batches[number])
+        if store.lasting and _is_checkpoint(number, len(batches)):
             cache.remember(store, MEMO, keys[number], miner.export(sessions.pages))
-        run.context.progress("Evolving", number + 1, count)
-    if run.keeps_work:
-        wanted = [key for number, key in enumerate(keys) if _is_checkpoint(number, count)]
+        run.reporter.progress("Evolving", number + 1, len(batches))
+    if store.lasting:
+        wanted = [key for number, key in enumerate(keys) if _is_checkpoint(number, len(batches))]
         cache.keep_only(store, MEMO, wanted)
-    return describe(miner, sessions, run.calendar, settings.top)
+        store.set_meta("profiled", layer_from(settings, SHAPING))
+    return miner
+
+
+def bequeath(run: Run, sessions: Sessions, second: int) -> None:
+    """Keeps these sessions' profiles, with only the pages that are viewed from `second` on."""
+    assert sessions.times is not None and sessions.ends is not None
+    still_viewed = distinct(sessions.sequences.tokens[sessions.times >= second] >> 1)
+    inheritance = Inheritance.of(evolve(run, sessions).archive, sessions.pages)
+    inheritance = inheritance.among({sessions.pages[page] for page in still_viewed.tolist()})
+    # Sessions yet to come must end after this, so a stray stamp may not set it.
+    last_hour = last_sustained_hour(run.store, zone_named(run.settings.timezone)) or 0
+    until = int(sessions.ends[sessions.ends < last_hour + HOUR].max(initial=0))
+    run.store.set_meta("bequest", Bequest(inheritance, until, layer_from(run.settings, SHAPING)))
+
+
+def _starting_point(run: Run, sessions: Sessions) -> tuple[DynaWeb, int]:
+    """A miner, and how many of the sessions it has learnt already."""
+    settings, bequest = run.settings, run.store.meta("bequest", Bequest)
+    if bequest is None or sessions.ends is None:
+        return DynaWeb(settings.dynaweb, settings.seed), 0
+    then = combine([still_known(bequest.settings)])
+    alike = layer_from(then, SHAPING) == layer_from(settings, SHAPING)
+    learnt = int(sessions.ends.searchsorted(bequest.learnt_until, "right")) if alike else 0
+    numbers = {page: number for number, page in enumerate(sessions.pages)}
+    archive = bequest.inheritance.among(numbers).archive(numbers)
+    earlier = sessions.sequences.between(0, learnt)
+    return DynaWeb.inheriting(settings.dynaweb, settings.seed, archive, earlier), learnt
 
 
 def _is_checkpoint(number: int, count: int) -> bool:
@@ -38,13 +82,15 @@ def _is_checkpoint(number: int, count: int) -> bool:
     return number % (1 << max(0, (count - number).bit_length() - 2)) == 0
 
 
-def _history_keys(run: Run, count: int) -> list[bytes]:
+def _history_keys(
+    run: Run, start: DynaWeb, batches: list[Sequences], names: list[str]
+) -> list[bytes]:
     """For each batch, a key of it and all before it, by page names: page numbers shift."""
-    sessions, settings = run.sessions, run.settings
-    keys = [cache.key_of(settings.dynaweb, settings.seed)]
-    by_number = np.array(sessions.pages, object)
-    for number in range(count):
-        batch, pages = sessions.batch(number, settings.batch_size).renumbered()
-        names = by_number[pages].tolist()
-        keys.append(cache.key_of(keys[-1], batch.tokens.data, batch.offsets.data, names))
+    keys = [cache.key_of(run.settings.dynaweb, run.settings.seed, start.export(names))]
+    by_number = np.array(names, object)
+    for sequences in batches:
+        batch, pages = sequences.renumbered()
+        keys.append(
+            cache.key_of(keys[-1], batch.tokens.data, batch.offsets.data, by_number[pages].tolist())
+        )
     return keys[1:]

@@ -2,29 +2,27 @@
 
 from collections import Counter
 
-import numpy as np
-
-from smds_cli.api.opening import Run
+from smds_cli.api.stages import Stages
+from smds_cli.config.clock import iso
 from smds_cli.results.status import Example, Explanation, LastRun, LogStatus, Status
-from smds_cli.schema import HOST_MARK
-from smds_cli.store import blocks, logs
-from smds_cli.store.database import FILE_NAME, FORMAT_VERSION, Store
+from smds_cli.store import blocks, logs, retention
+from smds_cli.store.database import Store
 from smds_cli.store.logs import StoredLog
-from smds_cli.visits.calendar import iso
+from smds_cli.store.migrations import FORMAT_VERSION
 
 EXAMPLES = 5
 
 
-def explanation(run: Run) -> Explanation:
-    header, examples = run.header, dict(run.ingested.examples)
-    for reason, counts in run.examples.items():
-        ids = np.array(sorted(counts))
-        words = blocks.words(run.store, "agent" if reason == "bot.named" else "page", ids)
-        for word, count in zip(words, map(counts.__getitem__, ids.tolist()), strict=True):
-            examples.setdefault(reason, Counter())[word.replace(HOST_MARK, "")] += count
+def explanation(stages: Stages, with_examples: bool) -> Explanation:
+    scope, examples = stages.scope, stages.run.ingested.examples | stages.history.examples
+    for reason, views in stages.selection.left_out.items() if with_examples else ():
+        if views.any():
+            examples[reason] = +Counter(
+                dict(zip(scope.sessions.pages, views.tolist(), strict=False))
+            )
     return Explanation(
-        **header,
-        sources=_sources(list(run.ingested.ledger.sources.values())),
+        **scope.header,
+        sources=_described(logs.stored_logs(stages.run.store)),
         examples={
             reason: [
                 Example(*item)
@@ -32,25 +30,27 @@ def explanation(run: Run) -> Explanation:
             ]
             for reason, counts in sorted(examples.items())
         },
+        own_hosts=stages.history.own_hosts,
     )
 
 
 def status(store: Store) -> Status:
-    records, index = logs.sources(store), blocks.index(store)
+    records, index = logs.stored_logs(store), blocks.index(store)
     return Status(
         format_version=FORMAT_VERSION,
-        bytes=(store.folder / FILE_NAME).stat().st_size if store.folder else 0,
-        lines=sum(sum(record.reasons.values()) for record in records),
+        bytes=store.size(),
+        lines=logs.line_counts(records).total(),
         requests=int(index.counts.sum()),
         start=iso(int(index.firsts.min())) if len(index.ids) else None,
         end=iso(int(index.lasts.max())) if len(index.ids) else None,
         last_run=store.meta("last_run", LastRun),
-        sources=_sources(records),
+        sources=_described(records),
         vanished=[record.name for record in records if record.vanished],
+        forgotten_before=iso(second) if (second := retention.cut_off(store)) else None,
     )
 
 
-def _sources(records: list[StoredLog]) -> list[LogStatus]:
+def _described(records: list[StoredLog]) -> list[LogStatus]:
     """An unfinished last line is shown as part of its file."""
     rows: dict[int, LogStatus] = {}
     for record in records:

@@ -9,7 +9,7 @@ from typing import NoReturn
 import click
 
 from smds_cli import __version__
-from smds_cli.cli import changes, dynaweb, mine, paths, report, sessions, status
+from smds_cli.cli import changes, dynaweb, forget, mine, paths, report, sessions, status
 from smds_cli.cli.messages import say
 from smds_cli.errors import SmdsError
 
@@ -36,7 +36,7 @@ def smds() -> None:
     """
 
 
-for module in (report, mine, dynaweb, changes, paths, sessions, status):
+for module in (report, mine, dynaweb, changes, paths, sessions, status, forget):
     smds.add_command(module.command)
 
 
@@ -54,7 +54,7 @@ def run(arguments: list[str] | None = None) -> int:
         say(f"smds: {error}")
         return error.exit_code
     except MemoryError:
-        say("smds: out of memory. Lower --memory-mb, or narrow the period with --since.")
+        say("smds: out of memory. Lower --memory-mb, or read fewer logs.")
         return 1
     except OSError as error:
         say(f"smds: {error.filename or 'cannot write'}: {error.strerror or error}.")

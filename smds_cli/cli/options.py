@@ -15,9 +15,9 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 Value = TypeVar("Value")
 
 SHARED = (
-    "output:DIR state:DIR since:TIME until:TIME timezone:ZONE top:N batch_size:N log_format:FORMAT "
-    "host:NAME include:GLOB exclude:GLOB keep_bots timeout_minutes:N seed:N jobs:N memory_mb:N "
-    "scheduler:ADDRESS"
+    "output:DIR state:DIR since:TIME until:TIME where:KEY=VALUE timezone:ZONE top:N batch_size:N "
+    "log_format:FORMAT host:NAME include:PAGE exclude:PAGE keep_bots timeout_minutes:N keep_days:N "
+    "seed:N jobs:N memory_mb:N scheduler:ADDRESS"
 )
 
 

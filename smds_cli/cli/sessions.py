@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from smds_cli.results.status import Explanation
 
 FORMS = ("jsonl", "csv", "parquet", "spmf")
-SOURCES_SHOWN = 10
+LOGS_SHOWN = 10
 
 
 @click.command("sessions")
@@ -67,10 +67,12 @@ def show(result: "Explanation", explain: bool) -> None:
         display.line("\nAdd --explain for examples, or --json or --export FILE for the sessions.")
         return
     if result.sources:
-        shown = result.sources[-SOURCES_SHOWN:]
+        shown = result.sources[-LOGS_SHOWN:]
         title = f"Files (the latest {len(shown)} of {len(result.sources):,})"
         rows = ((item.lines, f"{item.name}: {' and '.join(item.formats)}") for item in shown)
         display.table(title if shown != result.sources else "Files", (">Lines", "Format"), rows)
+    if result.own_hosts:
+        display.line(f"\nThe site's own hosts: {', '.join(result.own_hosts)}")
     for reason, count in result.lines.by_reason():
         share = wording.percent(count / result.lines.read)
         display.line(

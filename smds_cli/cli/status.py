@@ -10,7 +10,7 @@ from smds_cli.cli.options import manner_options, present, setting_options
 if TYPE_CHECKING:
     from smds_cli.results.status import Status
 
-SOURCES_SHOWN = 10
+LOGS_SHOWN = 10
 
 
 @click.command("status")
@@ -35,14 +35,16 @@ def show(status: "Status") -> None:
     display.line(
         f"The store takes {status.bytes / 1e6:,.1f} MB, in format {status.format_version}."
     )
+    if status.forgotten_before:
+        display.line(f"All before {status.forgotten_before} is forgotten.")
     if run := status.last_run:
         new = wording.counted(run.new_lines, "new line")
         display.line(f"Last run: smds {run.command} at {run.at}, with {new}.")
         for note in run.notes:
             display.line(note)
-    shown = status.sources[-SOURCES_SHOWN:]
+    shown = status.sources[-LOGS_SHOWN:]
     rows = ((item.start or "", item.lines, item.name) for item in shown)
-    title = f"Sources (the latest {len(shown)} of {len(status.sources):,})"
+    title = f"Logs (the latest {len(shown)} of {len(status.sources):,})"
     display.table(title, ("Starts", ">Lines", "First read as"), rows)
     for name in status.vanished:
         display.line(f"Vanished, perhaps half-read: {name}", "yellow")

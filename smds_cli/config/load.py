@@ -13,6 +13,7 @@ import msgspec
 from smds_cli.config.section import Section
 from smds_cli.config.settings import Settings
 from smds_cli.errors import ConfigError
+from smds_cli.schema import FIELDS
 
 Layer = dict[str, Any]
 """Some settings, nested as in the YAML file."""
@@ -46,11 +47,13 @@ def catalogue() -> list[Setting]:
     return list(walk("", Settings))
 
 
-def find(name: str) -> Setting | None:
-    return next((setting for setting in catalogue() if setting.name == name), None)
+def find(name: str, section: str = "") -> Setting | None:
+    """Of several settings with this name, the one in `section`, else the first."""
+    named = [setting for setting in catalogue() if setting.name == name]
+    return min(named, key=lambda setting: setting.section != section, default=None)
 
 
-def layer_of(values: Mapping[str, Any], place: str = "") -> Layer:
+def layer_of(values: Mapping[str, Any], place: str = "", own_section: str = "") -> Layer:
     """Accepts each setting inside its block or, by its bare name, outside it."""
     known = {(setting.section, setting.name): setting for setting in catalogue()}
     sections = {section for section, _ in known if section}
@@ -61,7 +64,7 @@ def layer_of(values: Mapping[str, Any], place: str = "") -> Layer:
             raise ConfigError(f"{place}`{key}` must hold settings, one `name: value` per line.")
         section, inner = (key, value or {}) if key in sections else ("", {key: value})
         for name, given in inner.items():
-            setting = known.get((section, _spelling(name))) if section else find(name)
+            setting = known.get((section, _spelling(name))) if section else find(name, own_section)
             if setting is None:
                 raise ConfigError(place + _unknown(section, str(name), sections))
             if given is not None:
@@ -111,11 +114,47 @@ def combine(layers: Iterable[Layer], place: str = "") -> Settings:
     return settings
 
 
+def layer_from(settings: Settings, names: Iterable[str]) -> Layer:
+    return {name: msgspec.to_builtins(getattr(settings, name)) for name in names}
+
+
+def still_known(stored: Layer) -> Layer:
+    """What another version of smds stored, less the settings and values that this one lacks."""
+    layer: Layer = {}
+    for setting in catalogue():
+        block = stored.get(setting.section, {}) if setting.section else stored
+        if not isinstance(block, dict) or setting.name not in block:
+            continue
+        value = block[setting.name]
+        if isinstance(value, list | tuple):
+            value = [item for item in value if _is_valid(setting, [item])]
+        elif isinstance(value, dict):
+            value = {key: item for key, item in value.items() if _is_valid(setting, {key: item})}
+        if _is_valid(setting, value):
+            (layer.setdefault(setting.section, {}) if setting.section else layer)[setting.name] = (
+                value
+            )
+    return layer
+
+
+def _is_valid(setting: Setting, value: Any) -> bool:
+    """On its own: a rule between two settings is no reason to drop either."""
+    try:
+        msgspec.convert(value, setting.kind, strict=False)
+    except msgspec.ValidationError:
+        return False
+    return setting.name != "fields" or set(value) <= FIELDS.keys()
+
+
 def _spelling(key: object) -> str:
     return re.sub(r"[- ]", "_", str(key).strip().lower())
 
 
 def _plain(value: Any, setting: Setting) -> Any:
+    if setting.name == "where" and isinstance(value, Mapping):
+        value = [f"{key}={','.join(_plain(some, setting))}" for key, some in value.items()]
+    if setting.name == "channels" and isinstance(value, Mapping):
+        return {key: [hosts] if isinstance(hosts, str) else hosts for key, hosts in value.items()}
     if setting.is_list:
         items = value if isinstance(value, list | tuple) else [value]
         return [item if isinstance(item, dict) else str(item) for item in items]

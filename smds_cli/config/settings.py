@@ -4,11 +4,10 @@ from typing import Annotated, Literal
 
 from smds_cli.config.profiles import DynaWebSettings
 from smds_cli.config.section import Section, about
+from smds_cli.schema import FIELDS
 
 Texts = tuple[str, ...]
-Role = Literal[
-    "visitor", "time", "page", "request", "query", "method", "status", "agent", "host", "forwarded"
-]
+Channel = Literal["search", "social", "ai", "email", "paid", "referral", "direct"]
 BotRule = Literal[
     "named",
     "no_agent",
@@ -35,7 +34,7 @@ class Reading(Section, frozen=True):
         about("A preset's name, an Apache LogFormat, an nginx log_format or a W3C #Fields line."),
     ] = None
     fields: Annotated[
-        dict[Role, str],
+        dict[str, str],
         about("The JSON keys or table columns to read, such as {visitor: user.id, time: at}."),
     ] = {}  # noqa: RUF012 (msgspec copies it)
     time_format: Annotated[
@@ -67,6 +66,11 @@ class Reading(Section, frozen=True):
         "ico bmp xbm cur woff woff2 ttf otf eot swf mp4 webm m3u8 ts m4s mpd vtt"
     )
 
+    def __post_init__(self) -> None:
+        known = [name for name, field in FIELDS.items() if field.names]
+        if unknown := sorted(self.fields.keys() - set(known)):
+            raise ValueError(f"`fields` has no `{unknown[0]}`. It takes {', '.join(known)}")
+
 
 class Pages(Section, frozen=True):
     """Which pages count, and under what names. In patterns, `*` stands for any text."""
@@ -84,6 +88,18 @@ class Pages(Section, frozen=True):
         Annotated[int, about("", ge=1)] | None, about("Group pages by this many folders.")
     ] = None
     ignore_case: Annotated[bool, about("Treat /Shop and /shop as one page, as IIS does.")] = False
+
+
+class Site(Section, frozen=True):
+    """What smds cannot learn of the site and its sources from the log."""
+
+    own_hosts: Annotated[
+        Texts, about("Hosts that are part of the site, beside those that smds learns.")
+    ] = ()
+    channels: Annotated[
+        dict[Channel, Texts],
+        about("Referring hosts for each channel, such as {social: [forum.example]}."),
+    ] = {}  # noqa: RUF012 (msgspec copies it)
 
 
 class Bots(Section, frozen=True):
@@ -176,10 +192,19 @@ class Settings(Section, frozen=True):
         str | None, about("A folder that keeps what was read, so that later runs add to it.")
     ] = None
     since: Annotated[
-        str | None, about("Only views from this date or time on, such as 2025-03-05.")
+        str | None,
+        about("Only sessions that start from this date or time on (2025-03-05), or lately (7d)."),
     ] = None
     until: Annotated[
-        str | None, about("Only views before this time, or up to the end of this date.")
+        str | None,
+        about("Only sessions that start before this time, or up to the end of this date."),
+    ] = None
+    where: Annotated[
+        Texts, about("Only sessions like this, such as channel=paid or device!=mobile,tablet.")
+    ] = ()
+    keep_days: Annotated[
+        Annotated[int, about("", ge=1, le=36500)] | None,
+        about("Erase from the store, for good, all but this many days."),
     ] = None
     timezone: Annotated[str, about("The zone for dates, timelines and stamps that name none.")] = (
         "UTC"
@@ -199,6 +224,7 @@ class Settings(Section, frozen=True):
     ] = None
     reading: Reading = Reading()
     pages: Pages = Pages()
+    site: Site = Site()
     bots: Bots = Bots()
     sessions: Visits = Visits()
     smds: Smds = Smds()
@@ -207,5 +233,6 @@ class Settings(Section, frozen=True):
     dynaweb: DynaWebSettings = DynaWebSettings()
 
 
-CLEANING = ("timezone", "reading", "pages", "bots", "sessions")
+CLEANING = ("timezone", "reading", "pages", "site", "bots", "sessions")
 """The settings that a run with no logs named takes over from the run before."""
+SELECTION = ("since", "until", "where")

@@ -1,4 +1,4 @@
-"""Reads the new part of each log: chunks go to the workers, their requests to the store."""
+"""Reads the new part of each log: chunks go to the workers, their facts to the store."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -7,11 +7,11 @@ from functools import partial
 
 import numpy as np
 
-from smds_cli.api.context import Context
 from smds_cli.config.clock import zone_named
+from smds_cli.config.settings import Settings
 from smds_cli.errors import InputError
-from smds_cli.ingest.ledger import digest_of
-from smds_cli.ingest.news import Ingested
+from smds_cli.ingest.ledger import Ledger, digest_of
+from smds_cli.ingest.outcome import Ingested
 from smds_cli.ingest.overlap import find_overlap
 from smds_cli.model import Array
 from smds_cli.read import diagnosis, event_tables, spmf
@@ -21,8 +21,13 @@ from smds_cli.read.reader import BAD_LINES_SHOWN, BadLine, ChunkResult, formats_
 from smds_cli.read.resolver import Resolver
 from smds_cli.read.scan.lines import BLANK, HEADER, Lines
 from smds_cli.read.scan.machine import padded
+from smds_cli.reporter import Reporter
+from smds_cli.schema import WORD_FIELDS
 from smds_cli.store import blocks, logs
+from smds_cli.store.database import Store
 from smds_cli.store.logs import SeenFile, StoredLog, Unfinished
+from smds_cli.store.words import Vocabulary
+from smds_cli.workers import Workers
 
 CHUNK_BYTES = 1 << 23
 HEAD_BYTES, FIRST_CHUNK_BYTES = 1 << 14, 1 << 18
@@ -33,7 +38,7 @@ FILES_WITH_EXAMPLES = 3
 
 
 @dataclass
-class _Reading:
+class _Passage:
     """One file on its way through the queue."""
 
     name: str
@@ -45,66 +50,77 @@ class _Reading:
     bad_lines: list[BadLine] = field(default_factory=list)
 
 
-class Intake:
-    def __init__(self, context: Context, ingested: Ingested, explain: bool) -> None:
-        settings, self._store = context.settings, context.store
-        self._context, self._ingested, self._ledger = context, ingested, ingested.ledger
+class Appender:
+    def __init__(
+        self,
+        store: Store,
+        settings: Settings,
+        ledger: Ledger,
+        ingested: Ingested,
+        workers: Workers,
+        reporter: Reporter,
+        explain: bool,
+    ) -> None:
+        self._store, self._settings, self._ledger = store, settings, ledger
+        self._ingested, self._note = ingested, reporter.note
         self._explain, self._formats = explain, formats_for(settings.reading)
         most = WORDS_PER_MB * settings.memory_mb
-        self._pages = blocks.Vocabulary(self._store, "page", 2 * most)
-        self._agents = blocks.Vocabulary(self._store, "agent", most // 2)
+        self._vocabularies = {
+            name: Vocabulary(store, name, 2 * most if name == "page" else most // 2)
+            for name in WORD_FIELDS
+        }
         self._resolver = Resolver(
-            *(settings.reading, zone_named(settings.timezone), self._store.secret()),
-            *(self._pages.id_of, self._agents.id_of, most),
+            *(settings.reading, zone_named(settings.timezone), store.secret()),
+            *(lambda field, word: self._vocabularies[field].id_of(word), most),
         )
-        self._queue = context.queue(3)
+        self._queue = workers.queue(3)
         self._chunk_bytes = min(
-            CHUNK_BYTES, max(1 << 18, (settings.memory_mb << 15) // context.jobs)
+            CHUNK_BYTES, max(1 << 18, (settings.memory_mb << 15) // workers.jobs)
         )
         self._first_new_block = int(blocks.index(self._store).ids.max(initial=0)) + 1
-        self._with_bad_lines: list[_Reading] = []
+        self._with_bad_lines: list[_Passage] = []
         self._doubt: InputError | None = None
-        self._names: dict[int, str] = {}  # of the files that added to each source in this run
+        self._names: dict[int, str] = {}  # of the files that added to each log in this run
 
-    def read(self, source: OpenFile, file: SeenFile, progress: Callable[[int], None]) -> None:
-        head, settings = source.peek(HEAD_BYTES), self._context.settings
+    def read(self, opened: OpenFile, file: SeenFile, progress: Callable[[int], None]) -> None:
+        head, settings = opened.peek(HEAD_BYTES), self._settings
         chosen = self._formats.chosen
         table = None if settings.reading.log_format else event_tables.find_table(head, chosen)
         if table:
             own_time = bool(settings.reading.time_format)
-            with event_tables.as_text(source, table, chosen, own_time, settings.memory_mb) as (
+            with event_tables.as_text(opened, table, chosen, own_time, settings.memory_mb) as (
                 text,
                 roles,
             ):
                 self._read_lines(
-                    source, Chunker(text, roles), _Reading(source.name, b""), file, progress
+                    opened, Chunker(text, roles), _Passage(opened.name, b""), file, progress
                 )
             return
-        diagnosis.refuse_non_text(source.name, head)
+        diagnosis.refuse_non_text(opened.name, head)
         if spmf.is_spmf(head):
             if self._store.lasting:
                 raise InputError(
-                    f"{source.name}: SPMF input has no times to keep. Leave --state out."
+                    f"{opened.name}: SPMF input has no times to keep. Leave --state out."
                 )
-            self._ingested.sequence_files.append(spmf.read_all(source))
+            self._ingested.sequence_files.append(spmf.read_all(opened))
         else:
-            self._read_lines(source, Chunker(source), _Reading(source.name, head), file, progress)
-        if source.cut_off:
-            self._context.note(f"{source.name}: the archive is cut off. Its whole lines were read.")
+            self._read_lines(opened, Chunker(opened), _Passage(opened.name, head), file, progress)
+        if opened.cut_off:
+            self._note(f"{opened.name}: the archive is cut off. Its whole lines were read.")
 
     def finish(self) -> None:
         self._queue.finish()
-        self._pages.save()
-        self._agents.save()
-        reasons, note = self._ledger.reasons(), self._context.note
+        for vocabulary in self._vocabularies.values():
+            vocabulary.save()
+        reasons, note = self._ledger.line_counts(), self._note
         if self._ingested.sequence_files and reasons:
             raise InputError("SPMF files and logs cannot be mined together. Name only one kind.")
         if self._doubt and not (reasons["request"] or reasons["asset"]):
             raise self._doubt
         if pair := find_overlap(self._store, self._first_new_block):
             one, other = (
-                self._names.get(source) or self._ledger.sources[source].name
-                for source in sorted(pair, key=lambda source: source in self._names)
+                self._names.get(log) or self._ledger.logs[log].name
+                for log in sorted(pair, key=lambda log: log in self._names)
             )
             raise InputError(
                 f"{other}: its requests largely repeat those of {one}, as a joined file or an "
@@ -116,16 +132,16 @@ class Intake:
             self._ingested.examples.setdefault("malformed", Counter()).update(shown)
             note("\n  ".join([f"{reading.name}: {reading.failed:,} malformed, left out.", *shown]))
         if self._resolver.used_zone:
-            self._store.set_meta("zone", zone := self._context.settings.timezone)
+            self._store.set_meta("zone", zone := self._settings.timezone)
             note(f"Stamps that name no zone were read as {zone}. Set --timezone if that is wrong.")
         if warning := self._resolver.proxies.warning():
             note(warning)
 
     def _read_lines(
         self,
-        source: OpenFile,
+        opened: OpenFile,
         chunker: Chunker,
-        reading: _Reading,
+        reading: _Passage,
         file: SeenFile,
         progress: Callable[[int], None],
     ) -> None:
@@ -133,27 +149,27 @@ class Intake:
         key = self._key(chunk, chunker) if chunk else None
         is_whole = True
         if chunk and key:
-            reading.record, chunk, is_whole = self._identify(source, chunker, chunk, key)
+            reading.record, chunk, is_whole = self._identify(opened, chunker, chunk, key)
             if chunk:
                 self._ledger.supersede(key, reading.record.lines, chunk.head)
             piece: Chunk | FileSpan | None = chunk
             while piece:
                 self._submit(partial(self._keep, reading, reading.record), piece)
-                progress(source.position)
+                progress(opened.position)
                 piece = chunker.next_span(self._chunk_bytes) or chunker.next(self._chunk_bytes)
         if is_whole and (rest := chunker.unfinished()):
             if chunk and not key:  # the headers before a first data line go with it
                 rest = replace(chunk, data=padded(chunk.head(chunk.size), rest.head(rest.size)))
             self._queue.finish()
-            self._read_unfinished(reading, rest, key, source.path)
+            self._read_unfinished(reading, rest, key, opened.path)
         if is_whole and chunker.resumable:
             file.offset, file.header = chunker.offset, chunker.header
-            file.offset_digest = source.fingerprint(chunker.offset)
-        file.digest = b"" if source.cut_off else file.digest
-        self._queue.afterwards(partial(self._close, reading, source, file))
+            file.offset_digest = opened.fingerprint(chunker.offset)
+        file.digest = b"" if opened.cut_off else file.digest
+        self._queue.afterwards(partial(self._close, reading, opened, file))
 
     def _submit(self, then: Callable[[ChunkResult], None], chunk: Chunk | FileSpan) -> None:
-        self._queue.submit(then, read_chunk, chunk, self._context.settings.reading, self._explain)
+        self._queue.submit(then, read_chunk, chunk, self._settings.reading, self._explain)
 
     def _key(self, chunk: Chunk, chunker: Chunker) -> bytes | None:
         """The hash of the first data line. Until there is one, a file has no identity."""
@@ -165,45 +181,46 @@ class Intake:
         return lines.key(int(data[0]))
 
     def _identify(
-        self, source: OpenFile, chunker: Chunker, first: Chunk, key: bytes
+        self, opened: OpenFile, chunker: Chunker, first: Chunk, key: bytes
     ) -> tuple[StoredLog, Chunk | None, bool]:
-        """The source to add to, the first new chunk, and whether the file holds all of it."""
+        """The log to add to, the first new chunk, and whether the file holds all of it."""
         if not self._ledger.with_key(key):
-            return self._ledger.add(key, source.path), first, True
+            return self._ledger.add(key, opened.path), first, True
         self._queue.finish()
-        if chunker.resumable and (point := self._ledger.resume_point(source, key)):
+        if chunker.resumable and (point := self._ledger.resume_point(opened, key)):
             chunker.resume(point.offset, point.header)
-            return self._ledger.sources[point.source or 0], chunker.next(FIRST_CHUNK_BYTES), True
-        trails = {
-            record.id: np.frombuffer(logs.trail(self._store, record.id), "<u2")
+            return self._ledger.logs[point.log or 0], chunker.next(FIRST_CHUNK_BYTES), True
+        hashes = {
+            record.id: np.frombuffer(logs.line_hashes(self._store, record.id), "<u2")
             for record in self._ledger.with_key(key)
         }
         known, chunk = 0, first
         while True:
             lines = Lines.of(chunk.data)
             shared = {
-                at: _shared(lines.short_hashes(), trail[known:]) for at, trail in trails.items()
+                at: _shared(lines.short_hashes(), known_hashes[known:])
+                for at, known_hashes in hashes.items()
             }
             most = max(shared.values())
-            trails = {at: trail for at, trail in trails.items() if shared[at] == most}
+            hashes = {at: known_hashes for at, known_hashes in hashes.items() if shared[at] == most}
             known += most
-            record = self._ledger.sources[min(trails, key=lambda at: len(trails[at]))]
+            record = self._ledger.logs[min(hashes, key=lambda at: len(hashes[at]))]
             if most < len(lines):
                 break
             if (following := chunker.next(self._chunk_bytes)) is None:
                 return record, None, record.lines == known
             chunk = following
         if record.lines > known:  # the two part ways here, and the rest is new
-            branch = self._ledger.add(key, source.path)
+            branch = self._ledger.add(key, opened.path)
             branch.lines, branch.first_second = known, record.first_second
-            logs.extend_trail(self._store, branch.id, trails[record.id][:known].tobytes())
+            logs.add_line_hashes(self._store, branch.id, hashes[record.id][:known].tobytes())
             record = branch
         return record, chunk.after(int(lines.starts[most])), True
 
     def _read_unfinished(
-        self, reading: _Reading, rest: Chunk, key: bytes | None, path: str
+        self, reading: _Passage, rest: Chunk, key: bytes | None, path: str
     ) -> None:
-        """A last line with no newline is kept as a source of its own, until it is finished."""
+        """A last line with no newline is kept as a log of its own, until it is finished."""
         parent, text, own_key = reading.record, rest.head(rest.size), Lines.of(rest.data).key(-1)
         after_lines = parent.lines if parent else 0
         if self._ledger.has_unfinished(key, after_lines, text):
@@ -211,7 +228,7 @@ class Intake:
         if parent is None and self._ledger.with_key(own_key):
             return
         self._ledger.supersede(key, after_lines, rest.head)
-        result = read_chunk(rest, self._context.settings.reading, self._explain)
+        result = read_chunk(rest, self._settings.reading, self._explain)
         if parent is None and result.reasons["oversized"]:
             raise InputError(f"{reading.name}, line 1: one line of over 1 MiB. Name an access log.")
         if parent is None and not result.scans:
@@ -225,9 +242,11 @@ class Intake:
         self._keep(reading, record, result)
         self._ledger.save(record)
 
-    def _keep(self, reading: _Reading, record: StoredLog, result: ChunkResult) -> None:
+    def _keep(self, reading: _Passage, record: StoredLog, result: ChunkResult) -> None:
         dropped: Counter[str] = Counter()
-        blocks.add(self._store, record.id, self._resolver.requests(result.scans, dropped))
+        if result.scans:
+            facts, dropped["ignored_client"] = self._resolver.facts(result.scans)
+            blocks.add(self._store, record.id, facts)
         result.reasons["request"] -= dropped.total()
         record.reasons = dict(Counter(record.reasons) + result.reasons + dropped)
         record.formats = list(dict.fromkeys(record.formats + result.formats))
@@ -241,40 +260,40 @@ class Intake:
         reading.read += _readable(result.reasons + dropped)
         record.lines, reading.has_news = record.lines + len(result.short_hashes) // 2, True
         if not record.unfinished:
-            logs.extend_trail(self._store, record.id, result.short_hashes)
+            logs.add_line_hashes(self._store, record.id, result.short_hashes)
         for scan in result.assets:
             examples = self._ingested.examples.setdefault("asset", Counter())
             examples.update(dict(self._resolver.page_counts(scan).most_common(1000)))
         if not reading.read and reading.failed >= HOPELESS:
             raise self._refusal(reading)
 
-    def _close(self, reading: _Reading, source: OpenFile, file: SeenFile) -> None:
+    def _close(self, reading: _Passage, opened: OpenFile, file: SeenFile) -> None:
         record = reading.record
         if record:
-            file.source, file.lines = record.id, record.lines
+            file.log, file.lines = record.id, record.lines
             if reading.has_news:
                 self._ledger.save(record)
                 self._names[record.id] = reading.name
-        self._ledger.saw(source, file)
+        self._ledger.saw(opened, file)
         if not reading.failed:
             return
         self._with_bad_lines.append(reading)
-        # The whole source is judged, as it would be in one run.
+        # The whole log is judged, as it would be in one run.
         reasons = Counter(record.reasons if record else {})
         read, failed = (
             max(reading.read, _readable(reasons)),
             max(reading.failed, reasons["malformed"]),
         )
-        if failed < FEW_BAD_LINES and (read or self._ledger.has_read(source.path)):
+        if failed < FEW_BAD_LINES and (read or self._ledger.has_read(opened.path)):
             return
         if failed == 1 and b'"' in reading.bad_lines[0].text and reading.head[:1] != b"{":
             self._doubt = self._refusal(reading)  # the end of a line that rotation cut in two
         elif read < READABLE_SHARE * (read + failed):
             raise self._refusal(reading)
 
-    def _refusal(self, reading: _Reading) -> InputError:
+    def _refusal(self, reading: _Passage) -> InputError:
         facts = (reading.name, reading.head, reading.bad_lines[0], reading.read, reading.failed)
-        return diagnosis.unrecognised(*facts, self._context.settings.reading)
+        return diagnosis.unrecognised(*facts, self._settings.reading)
 
 
 def _readable(reasons: Counter[str]) -> int:

@@ -1,77 +1,72 @@
 """Brings the named logs into the store, all or nothing. Unchanged files load no scanner."""
 
-from collections import Counter
-from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import msgspec
 
-from smds_cli.api.context import Context
-from smds_cli.config.settings import Reading
+from smds_cli.config.load import combine, layer_from, still_known
+from smds_cli.config.settings import Reading, Settings
 from smds_cli.errors import StateError
 from smds_cli.ingest.ledger import Ledger
+from smds_cli.ingest.outcome import Ingested
 from smds_cli.read.files import STDIN, opened
+from smds_cli.reporter import Reporter
 from smds_cli.store import cache
+from smds_cli.store.database import Store
 from smds_cli.store.logs import SeenFile
-
-if TYPE_CHECKING:
-    from smds_cli.ingest.appending import Intake
+from smds_cli.workers import Workers
 
 
-@dataclass
-class Ingested:
-    ledger: Ledger
-    new_lines: int = 0
-    files: dict[str, SeenFile] = field(default_factory=dict)
-    sequence_files: list[bytes] = field(default_factory=list)
-    examples: dict[str, Counter[str]] = field(default_factory=dict)
-
-
-def ingest(context: Context, names: list[str], explain: bool) -> Ingested:
-    store = context.store
-    _check_fixed_settings(context)
-    ingested = Ingested(Ledger(store))
-    ledger, before = ingested.ledger, ingested.ledger.reasons().total()
-    intake: Intake | None = None
-    total, done = _total_size(names), 0
+def ingest(
+    store: Store,
+    settings: Settings,
+    names: list[str],
+    workers: Workers,
+    reporter: Reporter,
+    explain: bool,
+) -> Ingested:
+    _check_fixed_settings(store, settings)
+    ingested, ledger, appender = Ingested(), Ledger(store), None
+    before, total, done = ledger.line_counts().total(), _total_size(names), 0
 
     def progress(before_file: int, within_file: int) -> None:
-        context.progress("Reading", before_file + within_file, total)
+        reporter.progress("Reading", before_file + within_file, total)
 
     for name in names:
-        with opened(name) as source:
-            size = source.size or 0
-            file = SeenFile(None, size, b"" if source.size is None else source.fingerprint(size))
-            ingested.files[source.path] = file
-            if source.size == 0:
-                ledger.saw(source, file)
-            elif not ledger.is_unchanged(source, file):
-                if intake is None:
-                    intake = _new_intake(context, ingested, explain)
-                intake.read(source, file, partial(progress, done))
+        with opened(name) as file:
+            size = file.size or 0
+            seen = SeenFile(None, size, b"" if file.size is None else file.fingerprint(size))
+            ingested.files[file.path] = seen
+            if file.size == 0:
+                ledger.saw(file, seen)
+            elif not ledger.is_unchanged(file, seen):
+                from smds_cli.ingest.appending import Appender
+
+                appender = appender or Appender(
+                    store, settings, ledger, ingested, workers, reporter, explain
+                )
+                appender.read(file, seen, partial(progress, done))
             done += size
-    if intake:
-        intake.finish()
+    if appender:
+        appender.finish()
+    if ledger.changed:
+        cache.drop_results(store)
+        store.set_meta("reading", settings.reading)
+        store.set_meta("reading_notes", reporter.headlines())
+    else:  # what was said of the latest lines still holds
+        for note in store.meta("reading_notes", list[str]) or []:
+            reporter.note(note)
     for record in ledger.newly_vanished() if names else ():
-        context.note(
+        reporter.note(
             f"{record.name} was rotated away after its line {record.lines:,}, and any later lines "
             "of it were not read. Name the rotated files too, as in access.log*"
         )
-    if ledger.changed:
-        cache.keep_only(store, cache.RESULT, ())
-        store.set_meta("reading", context.settings.reading)
-    if store.meta("defaults", Reading) is None:
+    if store.meta("defaults", dict[str, Any]) is None:
         store.set_meta("defaults", Reading())
-    ingested.new_lines = ledger.reasons().total() - before
+    ingested.new_lines = ledger.line_counts().total() - before
     return ingested
-
-
-def _new_intake(context: Context, ingested: Ingested, explain: bool) -> "Intake":
-    from smds_cli.ingest.appending import Intake
-
-    return Intake(context, ingested, explain)
 
 
 def _total_size(names: list[str]) -> int | None:
@@ -81,10 +76,11 @@ def _total_size(names: list[str]) -> int | None:
         return None  # opening the file will say what is wrong
 
 
-def _check_fixed_settings(context: Context) -> None:
+def _check_fixed_settings(store: Store, settings: Settings) -> None:
     """Some settings shape the stored rows themselves, so they cannot be applied afterwards."""
-    store, settings = context.store, context.settings
-    stored = store.meta("reading", Reading) or settings.reading
+    # A setting that the store has never met cannot have shaped it.
+    layer = still_known({"reading": store.meta("reading", dict[str, Any])})
+    stored = combine([layer_from(settings, ["reading"]), layer]).reading
     before = msgspec.structs.asdict(stored) | {
         "timezone": store.meta("zone", str) or settings.timezone
     }

@@ -20,7 +20,7 @@ _FIELDS = re.compile(rb"#Fields:[^\r\n]*")
 class Chunk:
     data: Array  # padded
     header: str = ""  # the W3C #Fields line in force at its start
-    table_roles: tuple[str, ...] = ()  # the columns, if this is an event table's text
+    table_fields: tuple[tuple[str, str], ...] = ()  # if this is an event table's text
 
     @property
     def size(self) -> int:
@@ -53,10 +53,10 @@ class FileSpan:
 
 
 class Chunker:
-    def __init__(self, file: OpenFile, table_roles: tuple[str, ...] = ()) -> None:
+    def __init__(self, file: OpenFile, table_fields: tuple[tuple[str, str], ...] = ()) -> None:
         self.offset = 0  # just after the last whole line given out
         self.header = ""
-        self._file, self._table_roles = file, table_roles
+        self._file, self._table_fields = file, table_fields
         self._carry, self._consumed, self._ended = b"", 0, False
         self._may_have_headers = b"#Fields:" in file.peek(1 << 14)
 
@@ -98,7 +98,7 @@ class Chunker:
             self._carry = _bounded(data[cut : held + count].tobytes())
             if cut:
                 self.offset = self._consumed - (held + count - cut)
-                chunk = Chunk(data[: cut + PADDING], self.header, self._table_roles)
+                chunk = Chunk(data[: cut + PADDING], self.header, self._table_fields)
                 if self._may_have_headers:
                     self.header = _last_header(chunk.head(cut)) or self.header
                 return chunk
@@ -108,7 +108,7 @@ class Chunker:
         """What follows the last whole line, once the log has ended. A cut-off archive has none."""
         if self._file.cut_off or not self._carry.strip(b"\0\x1a\r\n "):
             return None
-        return Chunk(padded(self._carry), self.header, self._table_roles)
+        return Chunk(padded(self._carry), self.header, self._table_fields)
 
 
 def _clean_cut(tail: bytes) -> int:

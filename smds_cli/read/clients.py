@@ -104,6 +104,17 @@ def client_of(chain: str, forwarded: str, trusted: Networks) -> str:
     return client
 
 
+def network_of(client: str) -> str:
+    """The /24 or /64 of an address. A name or a hash is a network of its own."""
+    if ":" not in client:
+        start = client.rpartition(".")[0]
+        return start if start.replace(".", "").isdigit() and start.count(".") == 2 else client
+    try:
+        return socket.inet_pton(socket.AF_INET6, client)[:8].hex()
+    except (OSError, ValueError):
+        return client
+
+
 class Prefix(NamedTuple):
     client: str
     forwarded: str = ""

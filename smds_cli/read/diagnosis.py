@@ -4,7 +4,7 @@ import re
 
 from smds_cli.config.settings import Reading
 from smds_cli.errors import InputError
-from smds_cli.pages.spelling import masked, printable
+from smds_cli.pages.masking import masked, printable
 from smds_cli.read.event_tables import columns_advice, header_rows
 from smds_cli.read.formats.json_lines import keys_in
 from smds_cli.read.reader import BadLine

@@ -14,11 +14,11 @@ from typing import Any
 from smds_cli.errors import InputError
 from smds_cli.read.dialect import Dialect
 from smds_cli.read.files import OpenFile, opened
-from smds_cli.read.formats.presets import presets
+from smds_cli.read.formats.presets import fields_among, scale_of
 from smds_cli.read.scan import operations
-from smds_cli.read.scan.layout import ROLE_SLOTS, Layout, Step, missing_roles
-from smds_cli.schema import TABLE
+from smds_cli.read.scan.layout import Layout, Step, missing_fields
 
+TABLE = "event table"
 TITLE_ROWS = 20
 DELIMITERS = ",\t;|"
 _HEADER_CELL = re.compile(r"[^\W\d][\w .()/-]{0,60}")
@@ -31,6 +31,10 @@ _DATES = (
     ("%m/%d/%y", "%m/%d/%Y", "%m-%d-%Y"),
     ("%d %b %Y", "%d %B %Y", "%d-%b-%y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y"),
 )
+
+
+TableFields = tuple[tuple[str, str], ...]
+"""For each column that is read, its field and its name."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,7 @@ def find_table(head: bytes, chosen: Mapping[str, str]) -> Table | None:
     if head.startswith(b"PAR1"):
         return Table([])
     for skip, names, delimiter in header_rows(head):
-        if not missing_roles(ROLE_SLOTS[role] for role in _columns(names, chosen)):
+        if not missing_fields(_columns(names, chosen)):
             return Table(names, delimiter, skip)
     return None
 
@@ -65,10 +69,16 @@ def header_rows(head: bytes) -> Iterator[tuple[int, list[str], str]]:
 
 
 @cache
-def table_layout(roles: tuple[str, ...], pattern: bytes) -> Layout:
-    slots = ROLE_SLOTS | ({} if "agent" in roles or "key" in roles else {"visitor": operations.KEY})
+def table_layout(columns: TableFields, pattern: bytes) -> Layout:
+    by_id = {"agent", "key"}.isdisjoint(field for field, _ in columns)
     steps = [
-        Step(operations.CELL, slots[role], pattern if role == "time" else b"") for role in roles
+        Step(
+            operations.CELL,
+            "key" if by_id and field == "visitor" else field,
+            pattern if field == "time" else b"",
+            scale_of(field, "json", name),
+        )
+        for field, name in columns
     ]
     # A first cell of its own keeps a visitor such as "#17" from looking like a comment.
     return Layout.of(TABLE, [Step(operations.CELL), *steps], Dialect("none", events=True))
@@ -81,8 +91,8 @@ def as_text(
     chosen: Mapping[str, str],
     own_time_format: bool,
     memory_mb: int,
-) -> Iterator[tuple[OpenFile, tuple[str, ...]]]:
-    """The table as a temporary log of tab-separated lines, and the roles of its columns."""
+) -> Iterator[tuple[OpenFile, TableFields]]:
+    """The table as a temporary log of tab-separated lines, and the fields of its columns."""
     import duckdb
 
     from smds_cli.duck import connect
@@ -95,13 +105,13 @@ def as_text(
                 names = _define_rows(database, copy, table)
                 columns = _columns(names, chosen)
                 _check_columns(opened_file.name, names, columns, chosen)
-                cells = {role: _cell(names.index(name)) for role, name in columns.items()}
+                cells = {field: _cell(names.index(name)) for field, name in columns.items()}
                 if "visitor" in cells:  # how exports spell a missing value
                     cells["visitor"] = f"regexp_replace({cells['visitor']}, '{_MISSING}', '', 'i')"
                 if not own_time_format:
                     cells["time"] = _time(database, opened_file.name, names, columns["time"])
-                roles = tuple(sorted(cells, key=lambda role: role == "page"))
-                line = " || chr(9) || ".join(["'e'", *(cells[role] for role in roles)])
+                fields = tuple(sorted(cells, key=lambda field: field == "page"))
+                line = " || chr(9) || ".join(["'e'", *(cells[field] for field in fields)])
                 database.execute(
                     f"copy (select {line} from rows where {' || '.join(cells.values())} != '') "
                     "to ? (format csv, header false, quote '', escape '')",
@@ -114,7 +124,7 @@ def as_text(
                 file.truncate(size - 1)
         with opened(str(text)) as converted:
             converted.name, converted.size = opened_file.name, None
-            yield converted, roles
+            yield converted, tuple((field, columns[field]) for field in fields)
 
 
 def _copy(opened_file: OpenFile, path: Path) -> bytes:
@@ -131,14 +141,18 @@ def _copy(opened_file: OpenFile, path: Path) -> bytes:
 
 
 def _columns(names: list[str], chosen: Mapping[str, str]) -> dict[str, str]:
-    found = presets().json["json"].match(names, chosen)
-    return {role: name for role, name in found.items() if role != "request" or "page" not in found}
+    if {"step", "entry"} <= set(names):  # in our own export, `host` is the session's, not the row's
+        names = [name for name in names if name != "host"]
+    found = fields_among(names, "json", chosen)
+    return {
+        field: name for field, name in found.items() if field != "request" or "page" not in found
+    }
 
 
 def _check_columns(
     name: str, names: list[str], columns: dict[str, str], chosen: Mapping[str, str]
 ) -> None:
-    missing = [*missing_roles(ROLE_SLOTS[role] for role in columns), *(set(chosen) - set(columns))]
+    missing = [*missing_fields(columns), *(set(chosen) - set(columns))]
     if missing:
         raise InputError(f"{name}: {columns_advice(names, missing)}")
 

@@ -17,9 +17,10 @@ from smds_cli.read.chunks import Chunk, FileSpan
 from smds_cli.read.dialect import Dialect
 from smds_cli.read.event_tables import table_layout
 from smds_cli.read.formats import format_strings
-from smds_cli.read.formats.json_lines import json_format, keys_in
+from smds_cli.read.formats.json_lines import json_format, keys_in, line_with_referrer
 from smds_cli.read.formats.presets import NamedPreset, TextPreset, plain, presets
 from smds_cli.read.scan import operations, scanner
+from smds_cli.read.scan.assets import asset_table
 from smds_cli.read.scan.layout import Layout, Step
 from smds_cli.read.scan.lines import ASSET, CONTINUED, HEADER, MALFORMED, REASON_NAMES, Lines
 from smds_cli.read.scan.machine import PADDING, padded
@@ -30,8 +31,8 @@ BAD_LINES_SHOWN = 3
 JSON_SAMPLE, JSON_ROUNDS = 24, 4
 LOOSE = "combined, with extra fields"
 _LOOSE_STEPS = (
-    Step(operations.UNTIL, operations.CLIENT, b" ["),
-    Step(operations.STAMP, operations.TIME),
+    Step(operations.UNTIL, "visitor", b" ["),
+    Step(operations.STAMP, "time"),
     Step(operations.LITERAL, text=b"]"),
     Step(operations.LOOSE_TAIL),
 )
@@ -78,10 +79,10 @@ class Formats:
     """The formats that the settings allow, compiled."""
 
     def __init__(self, reading: Reading) -> None:
-        self.assets = scanner.asset_table(reading.asset_extensions)
+        self.assets = asset_table(reading.asset_extensions)
         self.pattern = time_pattern(reading.time_format or "")
         self.key = reading.visitor_field
-        self.chosen: dict[str, str] = {str(role): name for role, name in reading.fields.items()}
+        self.chosen = dict(reading.fields)
         self.chosen |= {"key": self.key} if self.key else {}
         self.text: list[tuple[re.Pattern[bytes] | None, Layout]] = []
         self.json: dict[str, NamedPreset] = {}
@@ -159,8 +160,8 @@ class _Pass:
 
     def read(self, lines: Lines, numbers: Array, chunk: Chunk, wrapped: bool = False) -> None:
         """`numbers` gives each line's place in the chunk, which differs once it is unwrapped."""
-        if chunk.table_roles:
-            layout = table_layout(chunk.table_roles, self.formats.pattern)
+        if chunk.table_fields:
+            layout = table_layout(chunk.table_fields, self.formats.pattern)
             self._scan(lines, lines.unread(), numbers, layout)
         elif not wrapped and self._unwrap(lines, chunk):
             return
@@ -182,7 +183,7 @@ class _Pass:
                 int(numbers[line]),
                 lines.text(line)[:4096],
                 self.stops.get(line, 0),
-                bool(chunk.table_roles),
+                bool(chunk.table_fields),
             )
             for line in lines.unread()[:BAD_LINES_SHOWN].tolist()
         ]
@@ -200,9 +201,9 @@ class _Pass:
         name = self.formats.name_of(lines.text(scan.first_line)) if name == LOOSE else name
         self.result.formats.append(name)
         if self.explain and len(assets := chosen[lines.reasons[chosen] == ASSET]):
-            self.result.assets.append(scanner.scan(lines, assets, layout, scanner.asset_table(())))
+            self.result.assets.append(scanner.scan(lines, assets, layout, asset_table(())))
             lines.reasons[assets] = ASSET
-        scan.rows[scanner.LINE] = numbers[scan.rows[scanner.LINE]]
+        scan.rows["line"] = numbers[scan.rows["line"]]
         scan.first_line = int(numbers[scan.first_line])
         self.result.scans.append(scan)
 
@@ -242,7 +243,10 @@ class _Pass:
             if not len(chosen):
                 return
             # Lines from all over, as a log may open with a server's start-up messages.
-            keys = keys_in(texts(chosen[:: -(-len(chosen) // JSON_SAMPLE)]))
+            sample = texts(chosen[:: -(-len(chosen) // JSON_SAMPLE)])
+            whole = bare and len(chosen) == len(lines)
+            text = lines.data[:-PADDING].tobytes() if whole else b"\n".join(texts(chosen))
+            keys = keys_in([*line_with_referrer(text), *sample])
             fitting = (
                 json_format(name, preset, keys, self.formats.chosen, self.formats.pattern)
                 for name, preset in self.formats.json.items()
@@ -251,8 +255,6 @@ class _Pass:
             if found is None:
                 return
             tried.add(id(found))
-            whole = bare and len(chosen) == len(lines)
-            text = lines.data[:-PADDING].tobytes() if whole else b"\n".join(texts(chosen))
             inner = Lines.of(padded(found.rewrite(text, len(chosen))))
             self._scan(inner, inner.unread(), numbers[chosen], found.layout)
             lines.reasons[chosen] = inner.reasons

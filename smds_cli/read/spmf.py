@@ -8,7 +8,7 @@ import numpy as np
 
 from smds_cli.errors import InputError
 from smds_cli.model import Array, Sequences, Sessions, offsets_of, run_starts
-from smds_cli.pages.spelling import printable
+from smds_cli.pages.masking import printable
 from smds_cli.read.files import OpenFile
 
 MAX_BYTES = 1 << 29

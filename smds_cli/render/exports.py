@@ -9,25 +9,71 @@ import msgspec
 import numpy as np
 
 from smds_cli.errors import InputError
-from smds_cli.model import Array, Sessions, steps_of
+from smds_cli.model import POSTED, Array, Columns, Sessions, row_count, steps_of, take
 from smds_cli.render.documents import csv_rows
 
 AT_ONCE = 20_000
-_COLUMNS = "session visitor step time page"
+_VIEW_TYPES = {
+    "session": "bigint",
+    "visitor": "bigint",
+    "step": "integer",
+    "time": "timestamptz",
+    "page": "varchar",
+    "referring_page": "varchar",
+}
 
 
 def records(sessions: Sessions) -> Iterator[dict[str, Any]]:
     """Each session as `smds sessions --json` writes it."""
+    actions = sessions.actions
+    if actions is not None:
+        actions = take(actions, np.argsort(actions["session"], kind="stable"))
     for first in range(0, len(sessions), AT_ONCE):
         part = sessions.sequences.between(first, first + AT_ONCE)
-        pages = [sessions.pages[page] for page in (part.tokens >> 1).tolist()]
-        offsets, count = part.offsets.tolist(), len(part)
-        starts = _stamps(sessions.starts, first, count)
-        for at in range(count):
-            record = {"start": starts[at], "pages": pages[offsets[at] : offsets[at + 1]]}
+        pages = _names(sessions, part.tokens >> 1)
+        referring = _referring_pages(sessions, first, len(part.tokens))
+        offsets, numbers = part.offsets.tolist(), slice(first, first + len(part))
+        rows: list[dict[str, Any]] = [
+            {"start": start, "pages": pages[offsets[at] : offsets[at + 1]]}
+            for at, start in enumerate(_stamps(sessions.starts, first, len(part)))
+        ]
+        for name, labels in sessions.attributes.items():
+            for row, value in zip(rows, labels.of(numbers), strict=True):
+                row[name] = value
+        for at, row in enumerate(rows):
+            row["referring_pages"] = referring[offsets[at] : offsets[at + 1]]
+            row["posts"], row["failures"] = [], []
             if sessions.times is None:
-                record["steps"] = steps_of(part.pattern(at), sessions.pages)
-            yield record
+                row["steps"] = steps_of(part.pattern(at), sessions.pages)
+        if actions is not None:
+            some = take(actions, slice(*actions["session"].searchsorted([first, numbers.stop])))
+            for number, kind, action in _actions(sessions, some):
+                rows[number - first]["posts" if kind == POSTED else "failures"].append(action)
+        yield from rows
+
+
+def _actions(sessions: Sessions, actions: Columns) -> Iterator[tuple[int, int, dict[str, Any]]]:
+    """Each one's session, its kind, and its record."""
+    columns = {
+        "time": _stamps(actions["time"], 0, row_count(actions)),
+        "page": _names(sessions, actions["page"]),
+        "status": actions["status"].tolist(),
+        "referring_page": _names(sessions, actions["referring_page"]),
+    }
+    rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+    return zip(actions["session"].tolist(), actions["kind"].tolist(), rows, strict=True)
+
+
+def _names(sessions: Sessions, pages: Array) -> list[str | None]:
+    return [sessions.pages[page] if page >= 0 else None for page in pages.tolist()]
+
+
+def _referring_pages(sessions: Sessions, first_session: int, count: int) -> list[str | None]:
+    if sessions.referring_pages is None:
+        return [None] * count
+    return _names(
+        sessions, sessions.referring_pages[sessions.sequences.offsets[first_session] :][:count]
+    )
 
 
 def _stamps(times: Array | None, first: int, count: int) -> list[str | None]:
@@ -67,13 +113,15 @@ def _views(sessions: Sessions) -> Iterator[list[tuple[Any, ...]]]:
         steps = np.cumsum(part.tokens & 1 == 0)
         steps -= np.repeat(steps[part.offsets[:-1]] - 1, part.lengths)
         times = _stamps(sessions.times, sessions.sequences.offsets[first], len(part.tokens))
-        pages = [sessions.pages[page] for page in (part.tokens >> 1).tolist()]
+        pages = _names(sessions, part.tokens >> 1)
+        referring = _referring_pages(sessions, first, len(part.tokens))
+        attributes = (labels.of(numbers) for labels in sessions.attributes.values())
         columns = (column.tolist() for column in (numbers + 1, visitors[numbers], steps))
-        yield list(zip(*columns, times, pages, strict=True))
+        yield list(zip(*columns, times, pages, referring, *attributes, strict=True))
 
 
 def _csv(sessions: Sessions, file: BinaryIO) -> None:
-    file.write(csv_rows([_COLUMNS.split()]))
+    file.write(csv_rows([[*_VIEW_TYPES, *sessions.attributes]]))
     file.writelines(map(csv_rows, _views(sessions)))
 
 
@@ -84,10 +132,9 @@ def _parquet(sessions: Sessions, file: BinaryIO) -> None:
 
     from smds_cli.duck import connect
 
-    types = ("bigint", "bigint", "integer", "timestamptz", "varchar")
+    types = _VIEW_TYPES | dict.fromkeys(sessions.attributes, "varchar")
     casts = (
-        f"(json ->> {at})::{kind} as {name}"
-        for at, (name, kind) in enumerate(zip(_COLUMNS.split(), types, strict=True))
+        f'(json ->> {at})::{kind} as "{name}"' for at, (name, kind) in enumerate(types.items())
     )
     with tempfile.TemporaryDirectory(prefix="smds-") as folder:
         rows, table = Path(folder, "rows"), Path(folder, "table")

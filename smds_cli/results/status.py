@@ -1,4 +1,4 @@
-"""The results of `smds status` and `smds sessions --explain`."""
+"""The results of `smds status`, `smds forget` and `smds sessions --explain`."""
 
 import msgspec
 
@@ -29,6 +29,14 @@ class Status(msgspec.Struct):
     last_run: LastRun | None
     sources: list[LogStatus]
     vanished: list[str]
+    forgotten_before: str | None
+    schema: int = 1
+
+
+class Forgotten(msgspec.Struct):
+    before: str  # in UTC; the store keeps nothing older, whatever is read later
+    lines: int  # erased by this call
+    bytes: int  # that the store now takes
     schema: int = 1
 
 
@@ -40,3 +48,4 @@ class Example(msgspec.Struct):
 class Explanation(Result, kw_only=True):
     sources: list[LogStatus]
     examples: dict[str, list[Example]]
+    own_hosts: list[str]

@@ -12,7 +12,8 @@ from smds_cli.crawler_list import list_path
 from smds_cli.store.database import Store
 
 Value = TypeVar("Value")
-RESULT = "result"
+RESULT, SELECTED_RESULT = "result", "selected result"
+"""Kept apart, so that questions about a part of the history never push out the whole's answers."""
 
 
 def key_of(*parts: Any) -> bytes:
@@ -24,8 +25,9 @@ def key_of(*parts: Any) -> bytes:
 @cache
 def _build() -> bytes:
     digest = hashlib.sha256()
-    for path in sorted(Path(__file__).parent.parent.rglob("*.py")):
-        digest.update(path.read_bytes())
+    for path in sorted(Path(__file__).parent.parent.rglob("*.*")):
+        if path.suffix in (".py", ".toml"):
+            digest.update(path.read_bytes())
     digest.update(list_path().read_bytes())
     return digest.digest()
 
@@ -49,6 +51,20 @@ def keys(store: Store, kind: str) -> list[bytes]:
 def keep_only(store: Store, kind: str, wanted: Collection[bytes]) -> None:
     stale = [(kind, key) for key in set(keys(store, kind)).difference(wanted)]
     store.sql.executemany("delete from memos where kind = ? and key = ?", stale)
+
+
+def drop_results(store: Store) -> None:
+    store.sql.execute("delete from memos where kind in (?, ?)", [RESULT, SELECTED_RESULT])
+
+
+def drop_memos(store: Store) -> None:
+    store.sql.execute("delete from memos")
+
+
+def outdate_slices(store: Store, first: int, last: int) -> None:
+    """Drops the slices whose verdicts could rest on a request in this time."""
+    query = "delete from slices where first - margin <= ? and stop + margin > ?"
+    store.sql.execute(query, [last, first])
 
 
 def use_slices_for(store: Store, key: bytes) -> None:

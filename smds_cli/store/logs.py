@@ -1,6 +1,8 @@
-"""What has been read: sources, known by their content, and the files last seen holding them."""
+"""What has been read: logs, known by their content, and the files last seen holding them."""
 
 import os
+from collections import Counter
+from collections.abc import Iterable
 
 import msgspec
 
@@ -8,7 +10,7 @@ from smds_cli.store.database import Store
 
 
 class Unfinished(msgspec.Struct):
-    """Marks a source that is just a last line with no newline. The whole line will replace it."""
+    """Marks a log that is just a last line with no newline. The whole line will replace it."""
 
     parent: int | None
     after_lines: int
@@ -24,7 +26,7 @@ class StoredLog(msgspec.Struct):
     lines: int = 0
     reasons: dict[str, int] = {}
     formats: list[str] = []
-    settled: bool = False  # seen rotated or compressed, so it grows no more
+    rotated: bool = False  # seen rotated or compressed, so it grows no more
     vanished: bool = False
     unfinished: Unfinished | None = None
 
@@ -32,7 +34,7 @@ class StoredLog(msgspec.Struct):
 class SeenFile(msgspec.Struct):
     """Only a hint, which lets a run skip a file or the part of it that is known."""
 
-    source: int | None
+    log: int | None
     size: int
     digest: bytes
     lines: int = 0
@@ -41,42 +43,50 @@ class SeenFile(msgspec.Struct):
     header: str = ""
 
 
-def sources(store: Store) -> list[StoredLog]:
-    rows = store.sql.execute("select facts from sources order by id")
-    return list(map(msgspec.json.Decoder(StoredLog).decode, (facts for (facts,) in rows)))
+def stored_logs(store: Store) -> list[StoredLog]:
+    rows = store.sql.execute("select record from logs order by id")
+    return list(map(msgspec.json.Decoder(StoredLog).decode, (text for (text,) in rows)))
 
 
-def new_source(store: Store, key: bytes, name: str) -> StoredLog:
-    cursor = store.sql.execute("insert into sources (key, facts) values (?, '')", [key])
+def line_counts(records: Iterable[StoredLog]) -> Counter[str]:
+    """All lines read, by reason. Those under `request` are stored, and yet to be judged."""
+    total: Counter[str] = Counter()
+    for record in records:
+        total.update(record.reasons)
+    return total
+
+
+def new_log(store: Store, key: bytes, name: str) -> StoredLog:
+    cursor = store.sql.execute("insert into logs (key, record) values (?, '')", [key])
     record = StoredLog(cursor.lastrowid or 0, key, os.fsencode(name).decode(errors="replace"))
-    save_source(store, record)
+    save_log(store, record)
     return record
 
 
-def save_source(store: Store, record: StoredLog) -> None:
-    facts = msgspec.json.encode(record)
-    store.sql.execute("update sources set facts = ? where id = ?", [facts, record.id])
+def save_log(store: Store, record: StoredLog) -> None:
+    text = msgspec.json.encode(record)
+    store.sql.execute("update logs set record = ? where id = ?", [text, record.id])
 
 
-def remove_source(store: Store, source: int) -> None:
-    store.sql.execute("delete from sources where id = ?", [source])
+def remove_log(store: Store, log: int) -> None:
+    store.sql.execute("delete from logs where id = ?", [log])
 
 
-def trail(store: Store, source: int) -> bytes:
-    rows = store.sql.execute("select data from trails where source = ? order by rowid", [source])
+def line_hashes(store: Store, log: int) -> bytes:
+    rows = store.sql.execute("select data from line_hashes where log = ? order by rowid", [log])
     return b"".join(data for (data,) in rows)
 
 
-def extend_trail(store: Store, source: int, data: bytes) -> None:
-    store.sql.execute("insert into trails values (?, ?)", [source, data])
+def add_line_hashes(store: Store, log: int, data: bytes) -> None:
+    store.sql.execute("insert into line_hashes values (?, ?)", [log, data])
 
 
 def files(store: Store) -> dict[str, SeenFile]:
     decode = msgspec.json.Decoder(SeenFile).decode
-    rows = store.sql.execute("select path, facts from files")
-    return {os.fsdecode(path): decode(facts) for path, facts in rows}
+    rows = store.sql.execute("select path, record from files")
+    return {os.fsdecode(path): decode(text) for path, text in rows}
 
 
 def save_file(store: Store, path: str, record: SeenFile) -> None:
-    facts = msgspec.json.encode(record)
-    store.sql.execute("replace into files values (?, ?)", [os.fsencode(path), facts])
+    text = msgspec.json.encode(record)
+    store.sql.execute("replace into files values (?, ?)", [os.fsencode(path), text])

@@ -1,162 +1,137 @@
 """Joins the cleaned slices' views into sessions, ordered by (end, start, pages)."""
 
-import tempfile
-from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import Executor
-from typing import IO
+from typing import NamedTuple
 
 import numpy as np
 
-from smds_cli.config.clock import period
 from smds_cli.config.settings import Settings
-from smds_cli.errors import InputError
-from smds_cli.model import Array, Failures, Sequences, Sessions, distinct, offsets_of, run_starts
+from smds_cli.facts import complete, joined
+from smds_cli.model import (
+    FAILED_PAGE,
+    Array,
+    Columns,
+    Sequences,
+    Sessions,
+    distinct,
+    offsets_of,
+    row_count,
+    run_starts,
+    take,
+)
 from smds_cli.pages.rules import PageRules
-from smds_cli.schema import HOST_MARK
-from smds_cli.store import blocks, cache
+from smds_cli.schema import FIELDS
+from smds_cli.store import cache, words
 from smds_cli.store.database import Store
-from smds_cli.visits.cleaning import FAILED_TYPES, VIEW_TYPES, Failed, Outcome, Views, within
-from smds_cli.visits.grouping import grouped
-from smds_cli.visits.slices import Summary, timeout_of
-
-MAIN_HOST_SHARE = 0.95
-
-
-class Spool:
-    """An array built piece by piece, which moves to a nameless file when it outgrows its share."""
-
-    def __init__(self, kind: type, most_bytes: int) -> None:
-        self._kind, self._room = kind, most_bytes
-        self._pieces: list[Array] = [np.empty(0, kind)]
-        self._file: IO[bytes] | None = None
-
-    def append(self, values: Array) -> None:
-        self._pieces.append(values.astype(self._kind, copy=False))
-        self._room -= self._pieces[-1].nbytes
-        if self._room < 0:
-            try:
-                self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115 (mapped below)
-                self._file.writelines(np.ascontiguousarray(piece).data for piece in self._pieces)
-                self._file.flush()
-            except OSError as error:
-                raise InputError(
-                    f"cannot write to the temporary folder: {error.strerror}."
-                ) from None
-            self._pieces = []
-
-    def array(self) -> Array:
-        if self._file is None:
-            return np.concatenate(self._pieces)
-        with self._file:
-            return np.asarray(np.memmap(self._file, self._kind, "r+"))
+from smds_cli.visits.cleaning import VIEW_FIELDS, Outcome
+from smds_cli.visits.grouping import grouped, latest_of
+from smds_cli.visits.names import PageNames, name_pages
+from smds_cli.visits.slices import ACTION_TYPES, Summary, read_slices, timeout_of
+from smds_cli.visits.spool import Spool
 
 
-def assemble(store: Store, settings: Settings, outcome: Outcome, threads: Executor) -> Sessions:
+class Assembled(NamedTuple):
+    sessions: Sessions
+    names: PageNames
+    entries: Columns  # the fields of each session's first view
+    steps: Columns  # of each step, with its `referrer` if that is among the details
+
+
+def assemble(
+    store: Store, settings: Settings, details: tuple[str, ...], outcome: Outcome, threads: Executor
+) -> Assembled:
     """Every stored request that is in no session is counted in `outcome`."""
-    pages, numbers = _page_numbers(store, settings, outcome.dropped)
-    span = period(settings)
-    timeout, share = timeout_of(settings), settings.memory_mb << 17
-    tokens, times, lengths, visitors, ends = (
-        Spool(kind, share) for kind in (np.int32, np.uint32, np.int64, np.uint64, np.int64)
+    names = _names(store, settings, outcome, threads)
+    timeout, share, fields = (
+        timeout_of(settings),
+        settings.memory_mb << 17,
+        (*VIEW_FIELDS, *details),
     )
-    failures = [Spool(kind, share // 4) for kind in (np.uint32, np.int32, np.uint16, np.int32)]
-    waiting = Views(*(np.empty(0, kind) for kind in VIEW_TYPES))
-    for views, failed, next_second in _slices(store, threads):
-        wanted = within(views.seconds, span)
-        if not wanted.all():
-            outcome.drop("outside_period", views.pages, ~wanted)
-            views = Views(*(column[wanted] for column in views))
-        if len(waiting.seconds):
-            views = Views(*map(np.concatenate, zip(waiting, views, strict=True)))
-            order = grouped(views.visitors)
-            views = Views(*(column[order] for column in views))
-        cut = _Cut(views, numbers, timeout)
+    types = {name: FIELDS[name].stored_as for name in fields}
+    of_steps = {name: types[name] for name in ("time", "referrer") if name in fields}
+    step_spool = Spool(of_steps | {"token": np.int32}, share)
+    entry_spool = Spool(types | {"length": np.int64, "end": np.int64}, share)
+    action_spool = Spool(ACTION_TYPES, share // 4)
+    waiting = complete({}, fields, 0)
+    for (views, actions), next_second in read_slices(store, details, threads):
+        if row_count(waiting):
+            views = joined([waiting, views])
+            views = take(views, grouped(views["visitor"]))
+        cut = _Cut(views, names.numbers, timeout)
         # A session that could still go on waits for the next slice, and so ends later than these.
         finished = cut.ends + timeout < next_second
         fits = finished & (cut.steps.lengths <= settings.sessions.max_steps)
         view_finished, view_fits = (np.repeat(mask, cut.view_counts) for mask in (finished, fits))
-        rows = np.flatnonzero(~view_finished)
-        waiting = Views(*(column[rows] for column in views))
-        outcome.drop("oversized", views.pages, view_finished & ~view_fits)
-        outcome.drop("reload", views.pages, view_fits & ~cut.is_step)
+        waiting = take(views, ~view_finished)
+        outcome.drop("oversized", views["page"], view_finished & ~view_fits)
+        outcome.drop("reload", views["page"], view_fits & ~cut.is_step)
         chosen = cut.in_order(np.flatnonzero(fits))
         positions = cut.steps.positions(chosen)
-        tokens.append(cut.steps.tokens[positions])
-        times.append(cut.times[positions])
-        lengths.append(cut.steps.lengths[chosen])
-        visitors.append(cut.visitors[chosen])
-        ends.append(cut.ends[chosen])
-        columns = (
-            failed.seconds,
-            numbers[failed.pages],
-            failed.statuses,
-            numbers[failed.came_from],
+        rows = np.flatnonzero(cut.is_step)[positions]
+        step_spool.append(
+            {name: views[name][rows] for name in of_steps} | {"token": cut.steps.tokens[positions]}
         )
-        for spool, column in zip(failures, columns, strict=True):
-            spool.append(column[within(failed.seconds, span)])
-    sequences = Sequences(tokens.array(), offsets_of(lengths.array()))
-    arrays = (visitors.array(), times.array(), ends.array())
-    failed_requests = Failures(*(spool.array() for spool in failures))
-    return Sessions(pages, sequences, *arrays, failed_requests)
-
-
-def _slices(store: Store, threads: Executor) -> Iterator[tuple[Views, Failed, int]]:
-    """Each slice, with the second at which the next starts. That one is unpacked meanwhile."""
-    firsts, types = [first for first, _ in cache.slice_spans(store)], VIEW_TYPES + FAILED_TYPES
-    unpacking = (
-        threads.submit(blocks.unpack_columns, store, cache.slice_data(store, first), types)
-        for first in firsts
+        entry_spool.append(
+            take(views, cut.firsts[chosen])
+            | {"length": cut.steps.lengths[chosen], "end": cut.ends[chosen]}
+        )
+        action_spool.append(actions)
+    steps, entries = step_spool.columns(), entry_spool.columns()
+    sessions = Sessions(
+        pages=list(names.places),
+        sequences=Sequences(steps["token"], offsets_of(entries["length"])),
+        visitors=entries["visitor"],
+        times=steps["time"],
+        ends=entries["end"],
+        actions=_in_sessions(action_spool.columns(), entries, names.numbers, timeout),
+        hosts=names.hosts,
     )
-    current = next(unpacking, None)
-    for next_second in [*firsts[1:], 2**40]:
-        if current:
-            unpacked, current = current, next(unpacking, None)
-            yield Views(*unpacked.result()[:3]), Failed(*unpacked.result()[3:]), next_second
+    return Assembled(sessions, names, entries, steps)
 
 
-def _page_numbers(
-    store: Store, settings: Settings, dropped: Counter[str]
-) -> tuple[list[str], Array]:
-    """The sorted names of the pages in use, and each stored id's place among them."""
-    views = np.zeros(blocks.word_count(store, "page"), np.int64)
-    failed = np.zeros(len(views), np.bool_)
+def _names(store: Store, settings: Settings, outcome: Outcome, threads: Executor) -> PageNames:
+    in_use = np.zeros(words.word_count(store, "page"), np.bool_)
     for summary in cache.slice_summaries(store, Summary):
-        dropped.update(summary.dropped)
-        views[np.frombuffer(summary.viewed_pages, "<i8")] += np.frombuffer(summary.views, "<i8")
-        failed[np.frombuffer(summary.failed_pages, "<u4")] = True
-    ids = np.flatnonzero(failed | (views > 0))
-    stored = list(blocks.words(store, "page", ids))
-    by_host: Counter[str] = Counter()
-    for page, count in zip(stored, views[ids].tolist(), strict=True):
-        if HOST_MARK in page:
-            by_host[page.partition(HOST_MARK)[0]] += count
-    # A stray request to another host must not rename every page of the site.
-    main = [host for host, count in by_host.items() if count > MAIN_HOST_SHARE * by_host.total()]
-    names = stored
-    if by_host or settings.pages.groups or settings.pages.depth or settings.pages.ignore_case:
-        rules = PageRules(settings.pages)
-        names = [rules.name(page, main[0] if main else "") for page in stored]
-    places = dict(zip(sorted(dict.fromkeys(names)), range(len(names)), strict=False))
-    numbers = np.full(len(views) + 1, -1, np.int32)  # the last one answers for id -1
-    numbers[ids] = list(map(places.__getitem__, names))
-    return list(places), numbers
+        outcome.dropped.update(summary.dropped)
+        in_use[np.frombuffer(summary.pages, "<u4")] = True
+
+    def views() -> Iterator[Columns]:
+        for cleaned, _ in read_slices(store, (), threads):
+            yield cleaned.views
+
+    return name_pages(store, PageRules(settings.pages), in_use, views())
+
+
+def _in_sessions(actions: Columns, entries: Columns, numbers: Array, timeout: int) -> Columns:
+    """The actions with their sessions and their pages' numbers, in an order that no id decides."""
+    sessions = np.full(row_count(actions), -1, np.int64)
+    in_visit = np.flatnonzero(actions["came_from"] >= 0)
+    sessions[in_visit] = latest_of(entries, take(actions, in_visit))
+    # The visit may have been set aside as too long, and then an earlier session was found.
+    sessions[actions["time"] > np.append(entries["end"], 0)[sessions] + timeout] = -1
+    actions = {name: column for name, column in actions.items() if name != "visitor"} | {
+        "session": sessions,
+        "page": numbers[actions["page"]],
+        "came_from": numbers[actions["came_from"]],
+    }
+    actions = take(actions, (sessions >= 0) | (actions["kind"] == FAILED_PAGE))
+    return take(actions, np.lexsort([actions[name] for name in ("status", "page", "time")]))
 
 
 class _Cut:
     """Views cut into sessions, with reloads folded."""
 
-    def __init__(self, views: Views, numbers: Array, timeout: int) -> None:
-        tokens = 2 * numbers.take(views.pages)
-        opens = run_starts(views.visitors)
-        opens[1:] |= views.seconds[1:] - views.seconds[:-1] > timeout
+    def __init__(self, views: Columns, numbers: Array, timeout: int) -> None:
+        tokens, seconds = 2 * numbers.take(views["page"]), views["time"]
+        opens = run_starts(views["visitor"])
+        opens[1:] |= seconds[1:] - seconds[:-1] > timeout
         firsts, is_step = np.flatnonzero(opens), opens | run_starts(tokens)
         self.view_counts = np.diff(firsts, append=len(tokens))
-        self.ends = views.seconds[firsts + self.view_counts - 1].astype(np.int64)
-        self.starts, self.visitors = views.seconds[firsts], views.visitors[firsts]
+        self.ends = seconds[firsts + self.view_counts - 1].astype(np.int64)
+        self.starts, self.firsts = seconds[firsts], firsts
         self.is_step = is_step
-        self.times = views.seconds[is_step]
-        offsets = np.append(np.flatnonzero(opens[is_step]), len(self.times))
+        offsets = np.append(np.flatnonzero(opens[is_step]), np.count_nonzero(is_step))
         self.steps = Sequences(tokens[is_step], offsets)
 
     def in_order(self, sessions: Array) -> Array:

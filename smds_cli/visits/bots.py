@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from smds_cli.model import Array, ranges, run_starts
+from smds_cli.config.clock import HOUR
+from smds_cli.model import Array, Columns, ranges, run_starts
 from smds_cli.pages.rules import (
     BACK_DOOR,
     BACKGROUND,
@@ -16,8 +17,7 @@ from smds_cli.pages.rules import (
     LOGIN,
     SECRET,
 )
-from smds_cli.schema import EVENT, GET, POST, Requests
-from smds_cli.visits.calendar import HOUR
+from smds_cli.schema import EVENT, GET, POST
 from smds_cli.visits.grouping import grouped
 
 MINUTE = 60
@@ -27,17 +27,25 @@ NEIGHBOURHOOD = 2 * REACH
 FAR = 1 << 33
 
 
+def is_answered(statuses: Array) -> Array:
+    return ((statuses >= 200) & (statuses < 300)) | (statuses == 304)
+
+
+def is_get(methods: Array) -> Array:
+    return (methods == GET) | (methods == EVENT)
+
+
 class Activity:
     """Requests in order of visitor, then time."""
 
-    def __init__(self, requests: Requests, kinds: Array) -> None:
+    def __init__(self, requests: Columns, kinds: Array) -> None:
         self.requests, self.kinds = requests, kinds
         # On this clock, two visitors' requests are always further apart than any rule looks.
-        self.clock = np.cumsum(run_starts(requests.visitors)) * FAR + requests.seconds
-        statuses = requests.statuses
-        self.answered = ((statuses >= 200) & (statuses < 300)) | (statuses == 304)
+        self.clock = np.cumsum(run_starts(requests["visitor"])) * FAR + requests["time"]
+        statuses = requests["status"]
+        self.answered = is_answered(statuses)
         self.refused = (statuses >= 400) & (statuses < 500)
-        self.is_get = (requests.methods == GET) | (requests.methods == EVENT)
+        self.is_get = is_get(requests["method"])
 
     def has(self, kind: int) -> Array:
         return self.kinds & kind != 0
@@ -48,17 +56,17 @@ class Activity:
 
     @cached_property
     def same_again(self) -> Array:
-        return ~run_starts(self.requests.pages) & (np.diff(self.clock, prepend=0) <= HOUR)
+        return ~run_starts(self.requests["page"]) & (np.diff(self.clock, prepend=0) <= HOUR)
 
     @cached_property
     def by_page(self) -> Array:
-        return grouped(self.requests.pages)
+        return grouped(self.requests["page"])
 
     @cached_property
     def page_gaps(self) -> Array:
         """In the order `by_page`: the time since this visitor last asked for this page."""
         gaps = np.diff(self.clock[self.by_page], prepend=0)
-        gaps[run_starts(self.requests.pages[self.by_page])] = FAR
+        gaps[run_starts(self.requests["page"][self.by_page])] = FAR
         return gaps
 
     @cached_property
@@ -111,7 +119,7 @@ def _follows_feeds(activity: Activity) -> Array:
 def _spams_forms(activity: Activity) -> Array:
     """Nobody writes a comment or signs up within seconds of opening a page."""
     forms = activity.has(FORM) & ~activity.has(BACKGROUND)
-    posts = np.flatnonzero(forms & (activity.requests.methods == POST))
+    posts = np.flatnonzero(forms & (activity.requests["method"] == POST))
     # By row, not by time: the page that a post leads to often shares its second.
     before = posts[posts > 0] - 1
     hasty = activity.viewed[before] & (activity.clock[before + 1] - activity.clock[before] <= 5)
@@ -151,8 +159,8 @@ def _streaks(continues: Array, clock: Array, count: int, seconds: int) -> Array:
 def _floods_logins(activity: Activity) -> Array:
     """Many tries from one address, or one try from each of many and nothing else."""
     at_door = activity.has(LOGIN)
-    tries = at_door & (activity.requests.methods == POST)
-    refused = tries & (activity.requests.statuses // 100 != 3)
+    tries = at_door & (activity.requests["method"] == POST)
+    refused = tries & (activity.requests["status"] // 100 != 3)
     flood = activity.near(
         activity.bursts(tries, 20, HOUR), activity.bursts(refused, 10, 10 * MINUTE)
     )
@@ -165,10 +173,12 @@ def _probes(activity: Activity) -> Array:
     back_door = activity.has(BACK_DOOR)
     # A site's own /admin may redirect to any page; a CMS's back office leads only into itself.
     stopped = activity.refused | (
-        activity.has(BACKGROUND) & (activity.requests.statuses // 100 == 3)
+        activity.has(BACKGROUND) & (activity.requests["status"] // 100 == 3)
     )
     turned_away = activity.lacking(back_door & stopped, back_door & activity.answered)
-    turned_away |= activity.has(SECRET) | (activity.has(BAIT) & (activity.requests.statuses >= 400))
+    turned_away |= activity.has(SECRET) | (
+        activity.has(BAIT) & (activity.requests["status"] >= 400)
+    )
     scans = activity.near(activity.clock[turned_away], activity.bursts(misses, 20, 2 * MINUTE))
     only_fails = activity.lacking(
         activity.near(activity.bursts(misses, 3, HOUR)), activity.answered

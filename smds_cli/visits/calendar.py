@@ -1,22 +1,18 @@
 """Calendar time for timelines and trends: hours, days or weeks in the site's zone."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import datetime, timedelta, tzinfo
 from typing import Literal
 
 import numpy as np
 
+from smds_cli.config.clock import DAY, HOUR
 from smds_cli.model import Array
 
 Unit = Literal["hour", "day", "week"]
 
-HOUR, DAY = 3600, 86400
 STRAY_GAP = 180 * DAY
 STRAY_SHARE = 0.01
-
-
-def iso(second: int) -> str:
-    return datetime.fromtimestamp(second, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def span(starts: Array) -> tuple[int, int]:
@@ -61,6 +57,11 @@ class Calendar:
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    def complete_edges(self) -> Array:
+        """The bounds of the buckets from the first complete one to the last."""
+        complete = np.flatnonzero(self.complete)
+        return self.edges[complete[0] : complete[-1] + 2] if len(complete) else self.edges[:1]
 
     def buckets(self, starts: Array) -> Array:
         """Each time's bucket, or -1 outside the calendar."""

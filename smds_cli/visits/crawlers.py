@@ -8,9 +8,9 @@ import msgspec
 
 from smds_cli.config.settings import Bots
 from smds_cli.crawler_list import list_path
-from smds_cli.schema import AGENT_NOT_LOGGED, AGENT_NOT_SENT
+from smds_cli.schema import NOT_LOGGED, NOT_SENT
 
-PERSON, NAMED, EXEMPT, NOT_SENT, NOT_LOGGED = range(5)  # the last two are no agents
+PERSON, NAMED, EXEMPT, SILENT, UNKNOWN = range(5)  # the last two: not sent, not logged
 MOST_SHAPES = 50_000
 
 # What machines that no list knows say about themselves. Cubot makes phones.
@@ -42,8 +42,8 @@ class AgentJudge:
         self._shapes: dict[bytes, list[str]] = {}
 
     def __call__(self, agent: str) -> int:
-        if agent in (AGENT_NOT_LOGGED, AGENT_NOT_SENT):
-            return NOT_LOGGED if agent else NOT_SENT
+        if agent in (NOT_LOGGED, NOT_SENT):
+            return UNKNOWN if agent else SILENT
         if self._exempt and any(text in agent.lower() for text in self._exempt):
             return EXEMPT
         if self._added and any(text in agent.lower() for text in self._added):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from smds_cli.jit import helper, kernel
-from smds_cli.model import Array
+from smds_cli.model import Array, Columns, distinct, run_starts
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
@@ -18,13 +18,48 @@ def grouped(keys: Array) -> Array:
     return order
 
 
-def by_time(seconds: Array, millis: Array) -> Array:
+def by_visitor(visitors: Array, seconds: Array, millis: Array | None = None) -> Array:
+    """An order with each visitor's rows together, by time and then as they stood."""
+    order = by_time(seconds, millis)
+    return order[grouped(visitors[order])]
+
+
+def last_before(visitors: Array, flagged: Array) -> Array:
+    """For rows in the order `by_visitor`: the visitor's last flagged row before each, or -1."""
+    last = np.full(len(flagged), -1, np.int64)
+    last[1:] = np.maximum.accumulate(np.where(flagged, np.arange(len(flagged)), -1))[:-1]
+    return np.where(visitors[last] == visitors, last, -1)
+
+
+def latest_of(rows: Columns, asked: Columns) -> Array:
+    """For each asked `visitor` and `time`: that visitor's last of `rows` until then, or -1."""
+    found = np.full(len(asked["time"]), -1, np.int64)
+    if len(found) and len(near := np.flatnonzero(among(rows["visitor"], asked["visitor"]))):
+        visitors, times = (np.append(rows[key][near], asked[key]) for key in ("visitor", "time"))
+        order = by_visitor(visitors, times)
+        is_asked = order >= len(near)
+        before = last_before(visitors[order], ~is_asked)[is_asked]
+        known = before >= 0
+        found[order[is_asked][known] - len(near)] = near[order[before[known]]]
+    return found
+
+
+def among(keys: Array, others: Array) -> Array:
+    """Like `np.isin`, but quicker where `others` are few or equal keys stand together."""
+    if not len(others):
+        return np.zeros(len(keys), np.bool_)
+    others, starts = distinct(others), run_starts(keys)
+    firsts = keys[starts]
+    return (others.take(others.searchsorted(firsts), mode="clip") == firsts)[np.cumsum(starts) - 1]
+
+
+def by_time(seconds: Array, millis: Array | None) -> Array:
     """A stable order by time. Sorting numbers that carry their row is faster than `argsort`."""
     if not len(seconds):
         return np.empty(0, np.int64)
     bits = len(seconds).bit_length()
     times = (seconds - seconds.min()).astype(np.int64)
-    times = times * 1000 + millis if millis.any() else times
+    times = times * 1000 + millis if millis is not None and millis.any() else times
     if int(times.max()).bit_length() + bits > 62:
         return np.argsort(times, kind="stable")
     times <<= bits

@@ -1,27 +1,49 @@
-"""Finds the pages that a user means by a name or a glob."""
+"""Finds the pages that a user means by a name or a pattern."""
 
 import numpy as np
 
 from smds_cli.errors import InputError
-from smds_cli.model import Array, Sessions
-from smds_cli.pages.rules import glob_pattern
+from smds_cli.model import Array, Sessions, offsets_of
+from smds_cli.pages.patterns import PagePattern
 
 COMPARED = 5000
+POST = "POST "
 
 
-def pages_matching(sessions: Sessions, text: str) -> Array:
-    """A mask over `sessions.pages`. With no match, the error suggests the nearest pages."""
-    pattern = glob_pattern([text])
-    mask = np.fromiter(map(bool, map(pattern.fullmatch, sessions.pages)), np.bool_)
+def mask_of(sessions: Sessions, text: str, ignore_case: bool) -> Array:
+    """The pages that a pattern matches, as a mask over `sessions.pages`."""
+    if "{" in text and text in sessions.pages:  # a group's name stands for that group alone
+        return np.arange(len(sessions.pages)) == sessions.pages.index(text)
+    pattern, hosts = PagePattern(text, ignore_case), set(sessions.hosts)
+    main = sessions.hosts[0] if hosts else ""
+
+    def matches(name: str) -> bool:
+        host, slash, rest = name.partition("/")
+        return pattern.matches(host, slash + rest) if host in hosts else pattern.matches(main, name)
+
+    return np.fromiter(map(matches, sessions.pages), np.bool_)
+
+
+def holding(sessions: Sessions, pages: Array) -> Array:
+    """A mask of the sessions that hold any of these pages."""
+    sequences = sessions.sequences
+    return np.diff(offsets_of(pages[sequences.tokens >> 1])[sequences.offsets]) > 0
+
+
+def pages_matching(sessions: Sessions, text: str, ignore_case: bool) -> Array:
+    """Like `mask_of`. With no match, the error suggests the nearest pages."""
+    mask = mask_of(sessions, text, ignore_case)
     if mask.any():
         return mask
+    if text.startswith(POST):
+        raise InputError(f"a POST is no step. To select its sessions, use --where 'saw={text}'.")
     from difflib import get_close_matches
 
     views = np.bincount(sessions.sequences.tokens >> 1, minlength=len(sessions.pages))
     popular = [sessions.pages[page] for page in np.argsort(-views, kind="stable")[:COMPARED]]
-    holding = [page for page in popular if text.strip("*/").lower() in page.lower()]
+    similar = [page for page in popular if text.strip("*/").lower() in page.lower()]
     nearest = (
-        dict.fromkeys([*get_close_matches(text, popular, 3, 0.5), *holding[:2]]) or popular[:3]
+        dict.fromkeys([*get_close_matches(text, popular, 3, 0.5), *similar[:2]]) or popular[:3]
     )
     advice = f"The nearest: {', '.join(nearest)}" if nearest else "There are no sessions."
     raise InputError(f"no page matches {text}. {advice}")

@@ -1,115 +1,143 @@
 """Cleans the store one slice of time after another, and only where no finished slice stands."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Executor
 from functools import partial
 
 import msgspec
 import numpy as np
 
+from smds_cli.config.clock import HOUR, Span
 from smds_cli.config.settings import Settings
-from smds_cli.model import Array, distinct, run_starts
+from smds_cli.facts import Table, complete, joined
+from smds_cli.model import Array, Columns, distinct, run_starts, take, within
 from smds_cli.pages.rules import PageRules
-from smds_cli.schema import Requests, joined
+from smds_cli.schema import FIELDS, GET
 from smds_cli.store import blocks, cache
 from smds_cli.store.database import Store
-from smds_cli.tasks import Queue
+from smds_cli.store.packing import PackedColumns, pack_columns
+from smds_cli.store.words import PerWord
 from smds_cli.visits import crawlers
 from smds_cli.visits.bots import NEIGHBOURHOOD
-from smds_cli.visits.calendar import HOUR
-from smds_cli.visits.cleaning import BOT, NAMED_BOT, Failed, Outcome, Views, clean, within
+from smds_cli.visits.cleaning import (
+    ACTION_FIELDS,
+    BOT,
+    JUDGED_BY,
+    NAMED_BOT,
+    VIEW_FIELDS,
+    Cleaned,
+    Outcome,
+    Rules,
+    clean,
+)
+from smds_cli.workers import Queue
 
-Span = tuple[int, int]
 ROWS_PER_MB = 700
-UNJUDGED = 2**16 - 1
+FEW_AGENTS = 4
+ACTION_TYPES = {name: FIELDS[name].stored_as for name in ACTION_FIELDS}
+ACTION_TYPES |= {"kind": "u1", "came_from": "<i8"}
 
 
 class Summary(msgspec.Struct):
     dropped: dict[str, int]
-    viewed_pages: bytes
-    views: bytes  # of each of those
-    failed_pages: bytes
+    pages: bytes  # the ids that its views and actions name
 
 
 def timeout_of(settings: Settings) -> int:
     return round(60 * settings.sessions.timeout_minutes)
 
 
-class Judged:
-    """A verdict for each word of the store, given when it is first needed."""
+def read_slices(
+    store: Store, details: tuple[str, ...], threads: Executor
+) -> Iterator[tuple[Cleaned, int]]:
+    """Each slice, with the second at which the next starts. That one is unpacked meanwhile."""
+    firsts = [first for first, _ in cache.slice_spans(store)]
+    unpacking = (
+        threads.submit(_unpacked, store, cache.slice_data(store, first), details)
+        for first in firsts
+    )
+    current = next(unpacking, None)
+    for next_second in [*firsts[1:], 2**40]:
+        if current:
+            unpacked, current = current, next(unpacking, None)
+            yield unpacked.result(), next_second
 
-    def __init__(self, store: Store, kind: blocks.Kind, judge: Callable[[str], int]) -> None:
-        self._store, self._kind, self._judge = store, kind, judge
-        self.verdicts = np.full(blocks.word_count(store, kind), UNJUDGED, np.uint16)
 
-    def of(self, ids: Array) -> Array:
-        verdicts = self.verdicts.take(ids)
-        if len(ids) and verdicts.max() == UNJUDGED:
-            new = distinct(ids[verdicts == UNJUDGED])
-            self.verdicts[new] = list(map(self._judge, blocks.words(self._store, self._kind, new)))
-            verdicts = self.verdicts.take(ids)
-        return verdicts
+def _unpacked(store: Store, data: bytes, details: tuple[str, ...]) -> Cleaned:
+    views, actions = (
+        PackedColumns(store, part) for part in msgspec.msgpack.decode(data, type=list[memoryview])
+    )
+    return Cleaned(
+        {name: views.column(name, FIELDS[name].stored_as) for name in (*VIEW_FIELDS, *details)},
+        {name: actions.column(name, kind) for name, kind in ACTION_TYPES.items()},
+    )
 
 
 class Cleaner:
-    def __init__(self, store: Store, settings: Settings, outcome: Outcome) -> None:
+    def __init__(
+        self, store: Store, settings: Settings, details: tuple[str, ...], outcome: Outcome
+    ) -> None:
         """Examples go to `outcome` at once; counts are kept with their slices."""
         self._store, self._settings, self._outcome = store, settings, outcome
-        self._timeout = timeout_of(settings)
-        self._margin = NEIGHBOURHOOD + HOUR + 2 * self._timeout
+        timeout = timeout_of(settings)
+        self._margin = NEIGHBOURHOOD + HOUR + 2 * timeout
         self._rows = ROWS_PER_MB * min(settings.memory_mb, 1024)
         self._index = blocks.index(store)
-        self._pages = Judged(store, "page", PageRules(settings.pages).kind)
-        self._agents = Judged(store, "agent", crawlers.AgentJudge(settings.bots))
+        self._pages = PerWord(store, "page", PageRules(settings.pages).kind, np.uint16)
+        self._agents = PerWord(store, "agent", crawlers.AgentJudge(settings.bots), np.uint8)
+        self._rules = Rules(
+            self._pages.values, self._agents.values, settings.bots, timeout, details
+        )
 
     @property
     def saw_no_agents(self) -> bool:
         """Only the words for "not logged" and "not sent" can be in such a store."""
-        count = len(self._agents.verdicts)
-        silent = (crawlers.NOT_SENT, crawlers.NOT_LOGGED)
-        return 0 < count <= 2 and bool(np.isin(self._agents.of(np.arange(count)), silent).all())
+        count = len(self._agents.values)
+        return (
+            count <= FEW_AGENTS
+            and bool(self._index.counts.any())
+            and bool((self._agents.of(np.arange(count)) >= crawlers.SILENT).all())
+        )
 
     def run(self, threads: Executor) -> None:
-        settings, store = self._settings, self._store
-        key = cache.key_of(settings.pages, settings.bots, self._timeout) if store.lasting else b""
-        if self._outcome.explain:  # examples are not stored
+        settings, store, rules = self._settings, self._store, self._rules
+        # Examples are not stored, and a temporary store's slices serve one purpose only.
+        if self._outcome.explain or not store.lasting:
             cache.use_slices_for(store, b"none")
-        cache.use_slices_for(store, key)
+        cache.use_slices_for(
+            store,
+            cache.key_of(settings.pages, settings.bots, rules.timeout) if store.lasting else b"",
+        )
         queue = Queue(threads, ahead=1)
         for span in self._missing_spans():
             reach = (span[0] - self._margin, span[1] + self._margin)
             touching = self._index.touching(*reach)
             # No rule looks across visitors, so a slice too big for memory is cleaned in shares.
             shares = 1 + int(self._index.counts[touching].sum()) // (4 * self._rows)
-            parts: list[tuple[Views, Failed]] = []
+            parts: list[Cleaned] = []
             outcomes = [Outcome(self._outcome.explain) for _ in range(shares)]
             for share, outcome in enumerate(outcomes):
-                requests = self._load(touching, span, reach, share, shares, outcome)
-                self._pages.of(requests.pages)
-                kinds = (self._pages.verdicts, self._agents.verdicts)
-                rules = (span, settings.bots, self._timeout)
-                queue.submit(parts.append, clean, requests, *kinds, *rules, outcome)
+                requests = self._requests(touching, span, reach, (share, shares), outcome)
+                assets = self._assets(span, (share, shares))
+                self._pages.learn(requests["page"])
+                self._pages.learn(assets["page"])
+                queue.submit(parts.append, clean, requests, assets, span, rules, outcome)
             queue.afterwards(partial(self._save, span, parts, outcomes))
         queue.finish()
 
-    def _save(self, span: Span, parts: list[tuple[Views, Failed]], outcomes: list[Outcome]) -> None:
+    def _save(self, span: Span, parts: list[Cleaned], outcomes: list[Outcome]) -> None:
         dropped: Counter[str] = Counter()
         for outcome in outcomes:
             dropped += outcome.dropped
             self._outcome.add_examples(outcome)
-        pieces = zip(*((*views, *failed) for views, failed in parts), strict=True)
-        columns = [np.concatenate(column) if len(column) > 1 else column[0] for column in pieces]
-        views, failed = Views(*columns[:3]), Failed(*columns[3:])
-        elsewhere = np.append(
-            failed.pages, failed.came_from[failed.came_from >= 0].astype(np.uint32)
+        views, actions = (joined(tables) for tables in zip(*parts, strict=True))
+        # A page seen last has a view, in this slice or the one before.
+        pages = np.flatnonzero(np.bincount(np.append(views["page"], actions["page"])))
+        summary = Summary(dropped, pages.astype("<u4").tobytes())
+        data = msgspec.msgpack.encode(
+            [pack_columns(self._store, some) for some in (views, actions)]
         )
-        counts = np.bincount(views.pages)
-        viewed = np.flatnonzero(counts)
-        summary = Summary(
-            dropped, *(a.tobytes() for a in (viewed, counts[viewed], distinct(elsewhere)))
-        )
-        data = blocks.pack_columns(self._store, columns)
         cache.add_slice(self._store, span, self._margin, summary, data)
 
     def _missing_spans(self) -> Iterator[Span]:
@@ -135,34 +163,50 @@ class Cleaner:
                 first = recent
             yield first, stop
 
-    def _load(
-        self, touching: Array, span: Span, reach: Span, share: int, shares: int, outcome: Outcome
-    ) -> Requests:
+    def _read(
+        self, block: int, table: Table, names: tuple[str, ...], span: Span, share: tuple[int, int]
+    ) -> tuple[Columns, Array]:
+        """A block's rows, and a mask of those in this span and this share of the visitors."""
+        rows = blocks.read(self._store, self._index.ids[block], table, dict.fromkeys(names))
+        wanted = within(rows["time"], span)
+        if share[1] > 1:
+            wanted &= rows["visitor"] % share[1] == share[0]
+        return rows, wanted
+
+    def _assets(self, span: Span, share: tuple[int, int]) -> Columns:
+        names = (*ACTION_FIELDS, "method")
+        parts = [complete({}, names, 0)]
+        for block in self._index.touching(*span).tolist():
+            rows, wanted = self._read(block, "asset_requests", names, span, share)
+            parts.append(take(rows, wanted & ((rows["status"] != 200) | (rows["method"] != GET))))
+        return joined(parts)
+
+    def _requests(
+        self, touching: Array, span: Span, reach: Span, share: tuple[int, int], outcome: Outcome
+    ) -> Columns:
         """The requests within reach, less those whose agent already gives them away."""
+        names = (*JUDGED_BY, *ACTION_FIELDS, *self._rules.details)
         parts, hours_with_agents, bots = [], [], self._settings.bots
         for block in touching.tolist():
-            requests = blocks.read(self._store, self._index.ids[block])
-            kinds, seconds = self._agents.of(requests.agents), requests.seconds
-            hours = (seconds // HOUR)[kinds < crawlers.NOT_SENT]
+            requests, wanted = self._read(block, "requests", names, reach, share)
+            kinds, seconds = self._agents.of(requests["agent"]), requests["time"]
+            hours = (seconds // HOUR)[kinds < crawlers.SILENT]
             hours_with_agents.append(hours[run_starts(hours)])
-            wanted = within(seconds, reach)
-            if shares > 1:
-                wanted &= requests.visitors % shares == share
             if not bots.keep_bots:
                 named = wanted & (kinds == crawlers.NAMED)
-                outcome.drop(NAMED_BOT, requests.agents, named & within(seconds, span))
+                outcome.drop(NAMED_BOT, requests["agent"], named & within(seconds, span))
                 wanted &= ~named
-            parts.append(requests if wanted.all() else requests.take(np.flatnonzero(wanted)))
+            parts.append(take(requests, wanted))
         requests = joined(parts)
         if bots.keep_bots or "no_agent" in bots.skip_rules:
             return requests
-        silent = self._agents.of(requests.agents) == crawlers.NOT_SENT
+        silent = self._agents.of(requests["agent"]) == crawlers.SILENT
         if not silent.any():
             return requests
         # Sending no agent says nothing where the server logs nobody's.
         known = distinct(np.concatenate(hours_with_agents)).astype(np.int64)
-        hours, around = requests.seconds[silent].astype(np.int64) // HOUR, NEIGHBOURHOOD // HOUR
+        hours, around = requests["time"][silent].astype(np.int64) // HOUR, NEIGHBOURHOOD // HOUR
         earliest = known.searchsorted(hours - around)
         silent[silent] = earliest < known.searchsorted(hours + around, "right")
-        outcome.drop(BOT + "no_agent", requests.pages, silent & within(requests.seconds, span))
-        return requests.take(np.flatnonzero(~silent))
+        outcome.drop(BOT + "no_agent", requests["page"], silent & within(requests["time"], span))
+        return take(requests, ~silent)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from benchmarks.bitstrings import BitStrings
+from benchmarks.paper_dynaweb import expressed_slots
 from smds_cli.mining.dynaweb.s2ga import Population, Rules, align, next_generation
 
 ONES = BitStrings(lambda bits: bits.mean(axis=1), lambda bits: bits.astype(float))
@@ -32,7 +33,7 @@ def test_activation_fitness_and_expression():
     assert population.chromosome_fitness("weighted").tolist() == [0.4375, 0.625, 1]
     assert population.chromosome_fitness("maximum").tolist() == [0.25, 1, 1]
     # In the first, the fitter subchromosome is below the threshold of 0.4.
-    assert population.expressed().tolist() == [1, 2, 4]
+    assert expressed_slots(population).tolist() == [1, 2, 4]
 
 
 def test_mates_are_aligned_with_their_activations():

@@ -25,6 +25,9 @@ class Membership:
     def groups(self) -> tuple[Array, Array]:
         return grouped(self.owners, len(self.ranking))
 
+    def sizes(self) -> list[int]:
+        return np.diff(self.groups[1]).tolist()
+
     def members(self, profile: int) -> Array:
         members, offsets = self.groups
         return members[offsets[profile] : offsets[profile + 1]]
@@ -40,21 +43,45 @@ def assign(
     archive: Archive, sessions: Sequences, page_count: int, settings: DynaWebSettings
 ) -> Membership:
     """Count every session, of which there is at least one, into the profile nearest to it."""
-    # The latest sessions are all in the sample, so that a new profile is not lost in a long past.
-    latest = np.arange(max(0, len(sessions) - 2 * MIN_SAMPLE), len(sessions))
-    sampled = distinct(np.concatenate([evenly_spaced(len(sessions), MAX_SAMPLE), latest]))
-    problem = PageSets(Sample(sessions.take(sampled), page_count), settings)
+    problem = _sampled(sessions, page_count, settings)
     archive = _weeded(archive, problem)
     owners = archive.centres.owners(sessions, page_count, settings.min_similarity)
     sizes = np.bincount(owners + 1, minlength=len(archive.ids) + 1)[1:]
     large = sizes >= min(settings.min_sessions, problem.min_support)
     orphans = np.flatnonzero(np.append(~large, False)[owners])
     archive = archive.at(large)
-    owners = np.append(large.cumsum() - 1, -1).astype(owners.dtype)[owners]
+    owners = _among(owners, large)
     owners[orphans] = archive.centres.owners(
         sessions.take(orphans), page_count, settings.min_similarity
     )
     return Membership(archive, owners, _ranking(archive, problem))
+
+
+def narrowed(
+    whole: Membership,
+    numbers: Array,
+    sessions: Sequences,
+    page_count: int,
+    settings: DynaWebSettings,
+) -> Membership:
+    """For some of the sessions, with their `numbers` in the whole. Each stays in its profile."""
+    owners = whole.owners[numbers]
+    present = np.bincount(owners + 1, minlength=len(whole.ranking) + 1)[1:] > 0
+    archive = whole.archive.at(present)
+    owners = _among(owners, present)
+    return Membership(archive, owners, _ranking(archive, _sampled(sessions, page_count, settings)))
+
+
+def _sampled(sessions: Sequences, page_count: int, settings: DynaWebSettings) -> PageSets:
+    # The latest sessions are all in the sample, so that a new profile is not lost in a long past.
+    latest = np.arange(max(0, len(sessions) - 2 * MIN_SAMPLE), len(sessions))
+    sampled = distinct(np.concatenate([evenly_spaced(len(sessions), MAX_SAMPLE), latest]))
+    return PageSets(Sample(sessions.take(sampled), page_count), settings)
+
+
+def _among(owners: Array, kept: Array) -> Array:
+    """The owners' indexes among the profiles that are kept."""
+    return np.append(kept.cumsum() - 1, -1).astype(owners.dtype)[owners]
 
 
 def _weeded(archive: Archive, problem: PageSets) -> Archive:

@@ -39,6 +39,17 @@ class DynaWeb:
         miner._memory = Memory.decode(state, pages)
         return miner
 
+    @classmethod
+    def inheriting(
+        cls, settings: DynaWebSettings, seed: int, archive: Archive, earlier: Sequences
+    ) -> Self:
+        """A new population, with the archive of one that has learnt the `earlier` sessions."""
+        miner = cls(settings, seed)
+        miner._memory = replace(
+            miner._memory, archive=archive, recent=_last(earlier, MIN_SAMPLE - 1)
+        )
+        return miner
+
     def export(self, pages: Sequence[str]) -> bytes:
         return self._memory.encode(pages)
 

@@ -15,7 +15,6 @@ from smds_cli.model import Array
 Aggregation = Literal["weighted", "maximum"]
 
 ACTIVATION_BITS = 3
-EXPRESSION_THRESHOLD = 0.8  # of the mean activation (section 5)
 NICHE_SIMILARITY = 0.5
 
 
@@ -82,14 +81,6 @@ class Population:
             shares = np.eye(shares.shape[1])[shares.argmax(axis=1)]
         fitness: Array = (shares * self.fitness).sum(axis=1)
         return fitness
-
-    def expressed(self) -> Array:
-        """The slot of each chromosome's phenotype: its fittest active subchromosome."""
-        size, parts = self.fitness.shape
-        active = self.activations() > EXPRESSION_THRESHOLD / parts
-        fittest = np.where(active, self.fitness, -np.inf).argmax(axis=1)
-        slots: Array = parts * np.arange(size) + fittest
-        return slots
 
     def with_rows(self, slots: Array, rows: Array, problem: Problem) -> "Population":
         genes, fitness = self.genes.copy(), self.fitness.copy()

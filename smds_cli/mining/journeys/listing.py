@@ -16,7 +16,7 @@ from smds_cli.mining.smds.batch import Alignments, mine_batch
 from smds_cli.model import Array, Pattern, Sessions, distinct, steps_of
 from smds_cli.results.journeys import Alignment, Column, Explained, Journey
 from smds_cli.visits.calendar import Calendar
-from smds_cli.visits.lookup import pages_matching
+from smds_cli.visits.lookup import holding, pages_matching
 
 AT_ONCE = 64
 ALIGNED_SESSIONS = 20
@@ -131,10 +131,8 @@ def _page_filters(
     tests = []
     for text, place in places:
         if text is not None and len(sessions):
-            mask = pages_matching(sessions, text)
-            holds = np.logical_or.reduceat(
-                mask[sessions.sequences.tokens >> 1], sessions.sequences.offsets[:-1]
-            )
+            mask = pages_matching(sessions, text, settings.pages.ignore_case)
+            holds = holding(sessions, mask)
             wanted = holds if wanted is None else wanted & holds
             tests.append((set(np.flatnonzero(mask).tolist()), place))
 

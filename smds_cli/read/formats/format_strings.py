@@ -5,26 +5,14 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from smds_cli.errors import ConfigError
-from smds_cli.read.dialect import Dialect
-from smds_cli.read.formats.presets import plain, presets
+from smds_cli.read.dialect import Dialect, Escapes
+from smds_cli.read.formats.presets import fields_among, plain, presets, scale_of
 from smds_cli.read.scan import operations
-from smds_cli.read.scan.layout import ROLE_SLOTS, Layout, Step, missing_roles
+from smds_cli.read.scan.layout import Layout, Step, missing_fields
 from smds_cli.read.scan.stamps import time_pattern
+from smds_cli.schema import FIELDS
 
-# Apache's directives go by nginx's names from here on. For each role the first name present wins.
-ROLES = {
-    "visitor": "remote_addr realip_remote_addr proxy_protocol_addr peer_addr",
-    "forwarded": "http_x_forwarded_for proxy_add_x_forwarded_for http_cf_connecting_ip "
-    "http_true_client_ip http_x_real_ip",
-    "request": "request",
-    "page": "request_uri uri document_uri",
-    "query": "args query_string",
-    "method": "request_method",
-    "status": "status first_status",
-    "agent": "http_user_agent",
-    "host": "host http_host server_name",
-    "time": "time_local time_iso8601 msec",
-}
+# Apache's directives go by nginx's names from here on.
 DIRECTIVES = {
     "h": "remote_addr",
     "a": "remote_addr",
@@ -36,6 +24,10 @@ DIRECTIVES = {
     "s": "first_status",
     "v": "server_name",
     "V": "host",
+    "b": "body_bytes_sent",
+    "B": "body_bytes_sent",
+    "O": "bytes_sent",
+    "D": "duration_us",
 }
 APACHE = re.compile(r"%%|%([<>]?)!?[\d,]*[<>]?(?:\{([^}]*)\})?[<>]?(\^t[io]|[A-Za-z])")
 NGINX = re.compile(r"\$(?:\{(\w+)\}|(\w+))")
@@ -70,27 +62,25 @@ def compile_format(name: str, text: str, dialect: Dialect, key: str | None = Non
     nginx = len(NGINX.findall(text)) > len(APACHE.findall(text))
     pieces = _fused(list(_nginx(text) if nginx else _apache(text)))
     names = [piece.name for piece in pieces if isinstance(piece, Variable)]
-    slots = _slots(names, key)
-    if missing := missing_roles(slots.values()):
+    fields = _fields(names, key)
+    if missing := missing_fields(fields.values()):
         raise ConfigError(
             f"the log format `{text}` gives no {' or '.join(missing)}. Name a preset "
             f"({', '.join(preset_names())}), or paste the server's LogFormat or log_format."
         )
-    decoded = any(
-        slots.get(name) == operations.TARGET for name in ("uri", "document_uri", "uri_args")
-    )
-    steps = list(_steps(pieces, slots))
-    if nginx and slots.get("uri_args") == operations.TARGET and dialect.escapes == "backslash":
-        steps.append(
-            Step(operations.DROP_DASH, operations.TARGET)
-        )  # $uri$is_args$args gives /a- for /a
+    decoded = any(fields.get(name) == "page" for name in ("uri", "document_uri", "uri_args"))
+    steps = list(_steps(pieces, fields))
+    if nginx and fields.get("uri_args") == "page" and dialect.escapes == "backslash":
+        steps.append(Step(operations.DROP_DASH, "page"))  # $uri$is_args$args gives /a- for /a
     if dialect.client_has_port:  # it would make every connection a distinct value
-        steps.append(Step(operations.DROP_PORT, operations.CLIENT))
+        steps.append(Step(operations.DROP_PORT, "visitor"))
     return Layout.of(name, steps, dialect._replace(decoded_path=decoded))
 
 
-def role_of(variable: str) -> str | None:
-    return next((role for role, names in ROLES.items() if variable in names.split()), None)
+def field_of(variable: str) -> str | None:
+    return next(
+        (name for name, field in FIELDS.items() if variable in field.names_in("text")), None
+    )
 
 
 def preset_names() -> list[str]:
@@ -100,21 +90,26 @@ def preset_names() -> list[str]:
 def compile_w3c(header: str, chosen: Mapping[str, str]) -> Layout | None:
     """None if the columns lack a visitor, a time or a page."""
     names = header.partition(":")[2].split()
-    found = presets().w3c.match(names, chosen)
-    slots = {name: ROLE_SLOTS[role] for role, name in found.items()}
+    found = fields_among(names, "w3c", chosen)
+    fields = {name: field for field, name in found.items()}
+    flavour = "cloudfront" if "x-edge-location" in names else "w3c"
     patterns = {"date": b"Y~m~d", "time": b"H:M:Sf"}
     steps = []
     for name in names:
-        pattern = patterns.get(name.lower().removesuffix("-local"))
-        slot = operations.TIME if pattern else slots.get(name, operations.SKIP)
-        steps.append(Step(operations.CELL, slot, pattern or b""))
-    if missing_roles(step.slot for step in steps) or not set(chosen) <= set(found):
+        pattern = patterns.get(name.lower().removesuffix("-local"), b"")
+        field = "time" if pattern else fields.get(name, "")
+        scale = scale_of(field, flavour, name) if field else 1
+        steps.append(Step(operations.CELL, field, pattern, scale))
+    if missing_fields(step.field for step in steps) or not set(chosen) <= set(found):
         return None
-    while steps[-1].slot == operations.SKIP:
+    while not steps[-1].field:
         steps.pop()
-    cloudfront = "x-edge-location" in names
-    dialect = Dialect("cloudfront" if cloudfront else "w3c", utc="time-local" not in names)
-    return Layout.of("cloudfront" if cloudfront else "w3c", steps, dialect)
+    needed = max(at for at, step in enumerate(steps) if step.field and FIELDS[step.field].essential)
+    steps[needed + 1 :] = [
+        each for step in steps[needed + 1 :] for each in (Step(operations.MAY_END), step)
+    ]
+    escapes: Escapes = "cloudfront" if flavour == "cloudfront" else "w3c"
+    return Layout.of(flavour, steps, Dialect(escapes, utc="time-local" not in names))
 
 
 def _nginx(text: str) -> Iterator[Variable | str]:
@@ -122,7 +117,7 @@ def _nginx(text: str) -> Iterator[Variable | str]:
         if number % 3 == 0:
             yield part
         elif part:
-            yield Variable(part.lower(), b"" if role_of(part) == "time" else None)
+            yield Variable(part.lower(), b"" if field_of(part) == "time" else None)
 
 
 def _apache(text: str) -> Iterator[Variable | str]:
@@ -136,7 +131,11 @@ def _apache(text: str) -> Iterator[Variable | str]:
             yield from _apache_time(re.sub("^(begin|end):?", "", argument or ""))
         elif letter in "iC" and argument:
             prefix = "http_" if letter == "i" else "cookie_"
-            yield Variable(prefix + argument.lower().replace("-", "_"))
+            yield Variable(prefix + _variable(argument))
+        elif letter == "T":
+            yield Variable(f"duration_{argument or 's'}")
+        elif letter == "o" and field_of(header := "sent_http_" + _variable(argument or "")):
+            yield Variable(header)
         elif letter in "ah" and argument == "c":
             yield Variable("peer_addr")
         elif letter == "s" and final == ">":
@@ -144,6 +143,10 @@ def _apache(text: str) -> Iterator[Variable | str]:
         else:
             yield Variable(DIRECTIVES.get(letter, argument or letter))
     yield text[position:]
+
+
+def _variable(header: str) -> str:
+    return header.lower().replace("-", "_")
 
 
 def _apache_time(argument: str) -> Iterator[Variable | str]:
@@ -166,41 +169,49 @@ def _fused(pieces: list[Variable | str]) -> list[Variable | str]:
             fused.append(piece)
         elif piece.pattern is not None:
             raise ConfigError("the log format needs a space or other text before its time.")
-        elif role_of(last.name) == "host" and role_of(piece.name) == "page":
+        elif field_of(last.name) == "host" and field_of(piece.name) == "page":
             fused[-1] = piece  # a page that does not start with a slash brings its host
         elif last.name in ("uri", "document_uri") and piece.name in ("is_args", "args"):
             fused[-1] = Variable("uri_args")
-        elif last.name != "uri_args" and (role_of(last.name) or role_of(piece.name)):
-            raise ConfigError(
-                f"the log format has no text between its {last.name} and {piece.name}."
-            )
+        elif last.name != "uri_args":
+            if any(_is_essential(variable.name) for variable in (last, piece)):
+                raise ConfigError(
+                    f"the log format has no text between its {last.name} and {piece.name}."
+                )
+            if field_of(last.name):
+                fused[-1] = Variable("")  # the two cannot be told apart
     return fused
 
 
-def _slots(names: list[str], key: str | None) -> dict[str, int]:
+def _is_essential(variable: str) -> bool:
+    field = field_of(variable)
+    return field is not None and FIELDS[field].essential
+
+
+def _fields(names: list[str], key: str | None) -> dict[str, str]:
+    """The field that each variable fills, if it fills one."""
     found = {}
-    for role, wanted in ROLES.items():
-        candidates = [*wanted.split(), *(["uri_args"] if role == "page" else [])]
-        if name := next((name for name in candidates if name in names), None):
-            found[role] = name
+    for field in FIELDS.values():
+        if name := next((name for name in field.names_in("text") if name in names), None):
+            found[field.name] = name
     if "visitor" not in found and "forwarded" in found:
         found["visitor"] = found.pop("forwarded")
     if "request" in found:
-        found = {role: name for role, name in found.items() if role not in ("page", "method")}
+        found = {field: name for field, name in found.items() if field not in ("page", "method")}
     if "request" in found or found.get("page") in ("request_uri", "uri_args"):
         found.pop("query", None)
-    slots = {name: ROLE_SLOTS[role] for role, name in found.items()}
+    fields = {name: field for field, name in found.items()}
     if key:
         asked = _apache(key) if key.startswith("%") else [Variable(key)]
         wanted_keys = {plain(piece.name) for piece in asked if isinstance(piece, Variable)}
         matches = [name for name in names if plain(name) in wanted_keys]
         if not matches:
             raise ConfigError(f"`visitor_field` is `{key}`, which is not in the log format.")
-        slots[matches[0]] = operations.KEY
-    return slots
+        fields[matches[0]] = "key"
+    return fields
 
 
-def _steps(pieces: list[Variable | str], slots: dict[str, int]) -> Iterator[Step]:
+def _steps(pieces: list[Variable | str], fields: dict[str, str]) -> Iterator[Step]:
     delimited = False
     for piece, following in zip(pieces, [*pieces[1:], None], strict=True):
         if isinstance(piece, str):
@@ -209,13 +220,14 @@ def _steps(pieces: list[Variable | str], slots: dict[str, int]) -> Iterator[Step
                     operations.LITERAL, text=(piece if following else piece.rstrip()).encode()
                 )
             continue
-        slot = slots.get(piece.name, operations.SKIP)
+        field = fields.get(piece.name, "")
+        scale = scale_of(field, "text", piece.name) if field else 1
         delimited = piece.pattern is None and isinstance(following, str)
-        if piece.pattern is not None and slot == operations.TIME:
-            yield Step(operations.STAMP, slot, piece.pattern)
+        if piece.pattern is not None and field == "time":
+            yield Step(operations.STAMP, field, piece.pattern)
         elif isinstance(following, str):
             delimited = True
-            yield Step(operations.UNTIL, slot, following.encode())
+            yield Step(operations.UNTIL, field, following.encode(), scale)
         else:
-            spaced = slot in (operations.AGENT, operations.REQUEST_LINE)
-            yield Step(operations.REST if spaced else operations.WORD, slot)
+            spaced = field in ("agent", "request")
+            yield Step(operations.REST if spaced else operations.WORD, field, scale=scale)

@@ -4,17 +4,28 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
 from smds_cli.read.dialect import Dialect
-from smds_cli.read.formats.presets import NamedPreset
+from smds_cli.read.formats.presets import NamedPreset, fields_among, scale_of
 from smds_cli.read.scan import operations
-from smds_cli.read.scan.layout import ROLE_SLOTS, Layout, Step, missing_roles
+from smds_cli.read.scan.interning import ABSENT_VALUE
+from smds_cli.read.scan.layout import Layout, Step, missing_fields
+from smds_cli.read.scan.lines import MAX_LINE
+from smds_cli.schema import FIELDS
 
 KeyPath = tuple[str, ...]
-Wanted = tuple[tuple[KeyPath, tuple[Step, ...]], ...]
+
+
+class _Key(NamedTuple):
+    path: KeyPath
+    steps: tuple[Step, ...]
+    missing: bytes  # the JSON that stands in where a line lacks the key
+
+
+Wanted = tuple[_Key, ...]
 
 MAX_DEPTH = 4
 _STRING_OR_GAP = re.compile(rb'("(?:[^"\\]|\\.)*+")|(?<=:)\s*(?=[,}])')
@@ -51,6 +62,13 @@ def keys_in(lines: list[bytes]) -> dict[str, tuple[KeyPath, Any]]:
     return dict(pair for record in records if record for pair in walk(record, ()))
 
 
+def line_with_referrer(text: bytes) -> list[bytes]:
+    """Some loggers leave out a referrer that was not sent, so a sample may miss its key."""
+    at = next((at for at in map(text.find, (b'eferer"', b'eferrer"')) if at >= 0), -1)
+    start = text.rfind(b"\n", 0, at) + 1
+    return [text[start : at + MAX_LINE].partition(b"\n")[0]] if at >= 0 else []
+
+
 def json_format(
     name: str,
     preset: NamedPreset,
@@ -59,19 +77,26 @@ def json_format(
     pattern: bytes,
 ) -> JsonFormat | None:
     """How to read lines with these keys by this preset, if it fits them."""
-    found = preset.match(keys, chosen)
+    found = fields_among([*keys, *preset.optional], name, chosen)
     if "request" in found and found["request"] in keys:
         if " " not in str(keys[found["request"]][1]):  # a bare path, or an id
             found.setdefault("page", found.pop("request"))
         elif "page" in chosen:
             del found["request"]
         else:
-            found = {role: key for role, key in found.items() if role not in ("page", "method")}
-    if missing_roles(ROLE_SLOTS[role] for role in found) or not set(chosen) <= set(found):
+            found = {field: key for field, key in found.items() if field not in ("page", "method")}
+    if missing_fields(found) or not set(chosen) <= set(found):
         return None
     steps = {
-        key: [Step(operations.JSON_VALUE, ROLE_SLOTS[role], pattern if role == "time" else b"")]
-        for role, key in found.items()
+        key: [
+            Step(
+                operations.JSON_VALUE,
+                field,
+                pattern * (field == "time"),
+                scale_of(field, name, key),
+            )
+        ]
+        for field, key in found.items()
     }
     guards = {}
     for operation, rules in (
@@ -80,8 +105,15 @@ def json_format(
     ):
         for key in rules.keys() & keys.keys():
             guards[key] = [Step(operation, text=rules[key].encode()), Step(operations.JSON_VALUE)]
+    # Where a line lacks a key that its format need not have, the field was not logged.
+    unsure = {key for field, key in found.items() if not FIELDS[field].essential}
+    unsure.difference_update(preset.optional)
     wanted = tuple(
-        (keys[key][0] if key in keys else tuple(key.split(".")), tuple(its_steps))
+        _Key(
+            keys[key][0] if key in keys else tuple(key.split(".")),
+            tuple(its_steps),
+            b'"%b"' % ABSENT_VALUE if key in unsure else b"null",
+        )
         for key, its_steps in (guards | steps).items()
     )
     return _compiled(name, wanted)
@@ -97,18 +129,18 @@ def _compiled(name: str, wanted: Wanted) -> JsonFormat:
 
 def _record_type(wanted: Wanted, steps: list[Step]) -> Any:
     """Builds the type that holds the wanted keys, and the steps that read it once encoded."""
-    keys = list(dict.fromkeys(path[0] for path, _ in wanted))
+    keys = list(dict.fromkeys(item.path[0] for item in wanted))
     members: list[Any] = []
     for number, key in enumerate(keys):
         opening = (b"," if number else b"{") + msgspec.json.encode(key) + b":"
         steps.append(Step(operations.LITERAL, text=opening))
-        inner = tuple((path[1:], its_steps) for path, its_steps in wanted if path[0] == key)
-        if deeper := tuple(item for item in inner if item[0]):
+        inner = [item._replace(path=item.path[1:]) for item in wanted if item.path[0] == key]
+        if deeper := tuple(item for item in inner if item.path):
             nested = _record_type(deeper, steps)
             members.append((f"key{number}", nested, nested()))
         else:
-            steps += inner[0][1]
-            members.append((f"key{number}", msgspec.Raw, msgspec.Raw(b"null")))
+            steps += inner[0].steps
+            members.append((f"key{number}", msgspec.Raw, msgspec.Raw(inner[0].missing)))
     steps.append(Step(operations.LITERAL, text=b"}"))
     names = {f"key{number}": key for number, key in enumerate(keys)}
     return msgspec.defstruct("Record", members, rename=names, frozen=True, gc=False)

@@ -11,26 +11,16 @@ from smds_cli.read.dialect import Dialect
 from smds_cli.read.scan import operations
 from smds_cli.read.scan.machine import padded
 from smds_cli.read.scan.stamps import USUAL_PATTERNS
+from smds_cli.schema import FIELDS
 
-ROLE_SLOTS = {
-    "visitor": operations.CLIENT,
-    "forwarded": operations.FORWARDED,
-    "key": operations.KEY,
-    "agent": operations.AGENT,
-    "host": operations.HOST,
-    "query": operations.QUERY,
-    "page": operations.TARGET,
-    "method": operations.METHOD,
-    "request": operations.REQUEST_LINE,
-    "status": operations.STATUS,
-    "time": operations.TIME,
-}
+_IN_LOOSE_TAIL = {"bytes": 1.0, "duration": 1000.0}
 
 
 class Step(NamedTuple):
     operation: int
-    slot: int = operations.SKIP
+    field: str = ""  # that takes the text found, if any does
     text: bytes = b""
+    scale: float = 1.0  # for a number
 
 
 @dataclass(frozen=True)
@@ -39,22 +29,27 @@ class Layout:
     steps: Array
     text: Array
     dialect: Dialect
+    numbers: dict[str, float]  # the number fields that it has, each with its scale
+    words: list[str]  # the word fields that it has, of those with a normaliser
 
     @classmethod
     def of(cls, name: str, steps: Iterable[Step], dialect: Dialect) -> "Layout":
-        text, rows = bytearray(USUAL_PATTERNS), []
+        text, rows, scales = bytearray(USUAL_PATTERNS), [], dict[str, float]()
         for step in steps:
-            rows.append((step.operation, step.slot, len(text), len(text) + len(step.text)))
+            slot = operations.SLOT.get(step.field, operations.SKIP)
+            rows.append((step.operation, slot, len(text), len(text) + len(step.text)))
             text += step.text
-        return cls(name, np.array(rows, np.int64), padded(text), dialect)
+            scales |= {step.field: step.scale} if step.field else {}
+            scales |= _IN_LOOSE_TAIL if step.operation == operations.LOOSE_TAIL else {}
+        numbers = {
+            field: scale for field, scale in scales.items() if FIELDS[field].kind == "number"
+        }
+        words = [field for field in scales if FIELDS[field].normaliser]
+        return cls(name, np.array(rows, np.int64), padded(text), dialect, numbers, words)
 
 
-def missing_roles(slots: Iterable[int]) -> list[str]:
-    """Of visitor, time and page, those that no slot gives."""
-    needs = {
-        "visitor": {operations.CLIENT, operations.KEY},
-        "time": {operations.TIME},
-        "page": {operations.TARGET, operations.REQUEST_LINE},
-    }
-    present = set(slots)
-    return [role for role, either in needs.items() if not either & present]
+def missing_fields(fields: Iterable[str]) -> list[str]:
+    """Of visitor, time and page, those that none of these fields gives."""
+    needs = {"visitor": {"visitor", "key"}, "time": {"time"}, "page": {"page", "request"}}
+    present = set(fields)
+    return [name for name, either in needs.items() if not either & present]

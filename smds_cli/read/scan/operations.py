@@ -4,23 +4,27 @@ from smds_cli.jit import helper
 from smds_cli.model import Array
 from smds_cli.read.scan.machine import byte_at, find, same, short_word
 from smds_cli.read.scan.stamps import is_digit, is_letter, read_number, read_stamp
+from smds_cli.schema import FIELDS
 
 # A step is (operation, slot, start, end); the last two mark its text: a delimiter or a pattern.
 LITERAL, UNTIL, WORD, REST, STAMP, CELL, JSON_VALUE, LOOSE_TAIL = range(8)
-ONLY_IF, UNLESS, DROP_DASH, DROP_PORT = range(8, 12)
-# Slots that are interned together stand together.
-CLIENT, FORWARDED, KEY, AGENT, HOST, QUERY, TARGET, METHOD, REQUEST_LINE, STATUS, TIME, SKIP = (
-    range(12)
-)
-SLOTS = 12
+ONLY_IF, UNLESS, DROP_DASH, DROP_PORT, MAY_END = range(8, 13)
+SLOT = {name: slot for slot, name in enumerate(FIELDS)}
+"""Each field's place among a line's spans."""
+SKIP, SLOTS = len(SLOT), len(SLOT) + 1
+CLIENT, FORWARDED, KEY, AGENT = SLOT["visitor"], SLOT["forwarded"], SLOT["key"], SLOT["agent"]
+TARGET, METHOD, REQUEST_LINE = SLOT["page"], SLOT["method"], SLOT["request"]
+STATUS, TIME, REFERRER = SLOT["status"], SLOT["time"], SLOT["referrer"]
+BYTES, DURATION = SLOT["bytes"], SLOT["duration"]
 ABSENT = -1
 """As the start of a span: the format has no such field."""
 MATCHED, OTHER_KIND = -1, -2
 
 SPACE, TAB, QUOTE, BACKSLASH, COMMA, COLON, DASH, LESS = b' \t"\\,:-<'
 OPEN, CLOSE, CLOSE_BRACE, BIG_T, BIG_A, ONE, DOT, QUESTION, SLASH = b"[]}TA1.?/"
-NULL, MOZILLA, STDOUT, STDERR = (
-    int.from_bytes(word, "little") for word in (b"null", b"Mozilla/", b"stdout ", b"stderr ")
+NULL, MOZILLA, STDOUT, STDERR, HTTP, MS, RT = (
+    int.from_bytes(word, "little")
+    for word in (b"null", b"Mozilla/", b"stdout ", b"stderr ", b"http", b"ms", b"rt=")
 )
 
 
@@ -117,10 +121,26 @@ def _is_known_status(data: Array, start: int) -> bool:
 
 
 @helper
+def _loose_number(data: Array, start: int, stop: int, spans: Array) -> None:
+    """The size follows the status. A duration shows by its form: 0.031, rt=0.031 or 12ms."""
+    if start == spans[2 * STATUS + 1] + 1:
+        if read_number(data, start, stop, 18)[1] == stop:
+            _put(spans, BYTES, start, stop)
+    elif spans[2 * DURATION] == ABSENT:
+        start += 3 * (short_word(data, start, min(3, stop - start)) == RT)
+        after = read_number(data, start, stop, 6)[1]
+        in_seconds = byte_at(data, after) == DOT and stop == after + 4
+        in_seconds = in_seconds and read_number(data, after + 1, stop, 3)[1] == stop
+        if after > start and (in_seconds or short_word(data, after, stop - after) == MS):
+            _put(spans, DURATION, start, stop)
+
+
+@helper
 def _loose_tail(data: Array, position: int, end: int, spans: Array) -> bool:
-    """Picks request, status, agent and forwarded list out of whatever follows the time."""
+    """Picks the request, the status and the usual headers out of whatever follows the time."""
     have_request = have_status = is_browser = False
     quoted_fields, last_start, last_stop = 0, position, position
+    link_start = link_stop = ABSENT  # the quoted field that would be the referrer
     while position < end:
         here = byte_at(data, position)
         if here in (SPACE, TAB):
@@ -136,11 +156,13 @@ def _loose_tail(data: Array, position: int, end: int, spans: Array) -> bool:
         position = stop + (here == QUOTE) + 1
         if have_status:
             if here != QUOTE:
+                _loose_number(data, start, stop, spans)
                 continue
             quoted_fields += 1
             starts_like_browser = short_word(data, start, stop - start) == MOZILLA
             if not is_browser and (quoted_fields == 2 or starts_like_browser):
                 _put(spans, AGENT, start, stop)
+                _put(spans, REFERRER, link_start, link_stop)
                 _put(spans, FORWARDED, ABSENT, ABSENT)
                 is_browser = starts_like_browser
             elif (
@@ -149,6 +171,8 @@ def _loose_tail(data: Array, position: int, end: int, spans: Array) -> bool:
                 and _is_address(data, start, stop)
             ):
                 _put(spans, FORWARDED, start, stop)
+            if link_start == ABSENT or short_word(data, link_start, 4) != HTTP:
+                link_start, link_stop = start, stop
         elif stop - start == 3 and _is_known_status(data, start):
             have_status = have_request or spans[2 * REQUEST_LINE] != ABSENT
             _put(spans, STATUS, start, stop)
@@ -218,6 +242,9 @@ def find_fields(
             position, resume = stop + size, -1
         elif operation == LOOSE_TAIL:
             return MATCHED if _loose_tail(data, position, end, spans) else max(furthest, position)
+        elif operation == MAY_END:
+            if position >= end + tabbed:
+                return MATCHED
         elif operation == CELL:
             good = position < end + tabbed
             if position < end and byte_at(data, position) == QUOTE:

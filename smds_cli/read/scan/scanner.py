@@ -2,29 +2,33 @@
 
 import secrets
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from smds_cli.jit import helper, kernel
-from smds_cli.model import Array
+from smds_cli.model import Array, Columns
+from smds_cli.read.scan.assets import NO_ASSET, SCRIPT, asset_kind, names_inner_page
+from smds_cli.read.scan.interning import KEY_WIDTH, intern, intern_pair, texts_of
 from smds_cli.read.scan.layout import Layout
 from smds_cli.read.scan.lines import ASSET, MALFORMED, NOT_A_REQUEST, REQUEST, Lines
-from smds_cli.read.scan.machine import PADDING, byte_at, copy, find, hash_of, same, short_word
+from smds_cli.read.scan.machine import PADDING, byte_at, short_word
 from smds_cli.read.scan.operations import (
     ABSENT,
-    AGENT,
+    BYTES,
     CLIENT,
-    HOST,
     KEY,
     MATCHED,
     METHOD,
+    MS,
     OTHER_KIND,
-    QUERY,
+    REFERRER,
     REQUEST_LINE,
+    SLOT,
     SLOTS,
     STATUS,
     TARGET,
+    TIME,
     find_fields,
     method_end,
     skip_wrapper,
@@ -38,97 +42,94 @@ from smds_cli.read.scan.stamps import (
     read_number,
     to_seconds,
 )
-from smds_cli.schema import GET, OTHER_METHOD, POST
+from smds_cli.schema import GET, NO_NUMBER, OTHER_METHOD, POST
 
-# The columns of a scan. The first four hold numbers of interned values.
-WHO, AGENTS, HOSTS, TARGETS, LINE, SECONDS, MILLISECONDS, ZONELESS, METHODS, STATUSES = range(10)
-GROUPS, COLUMNS = 4, 10
-SEPARATOR = b"\x1f"
-"""Joins the slots of a group: client, forwarded and key; or query and target."""
+# The fields that are interned in any layout, each as its first slot and their number. A mark
+# needs all but the last.
+_GROUPS = {
+    "visitor": (CLIENT, 3),
+    "agent": (SLOT["agent"], 1),
+    "host": (SLOT["host"], 1),
+    "referrer": (REFERRER, 1),
+    "page": (SLOT["query"], 2),
+}
+_OF_VISITOR, _OF_AGENT, _OF_HOST, _OF_REFERRER, _OF_PAGE = range(len(_GROUPS))
+# A scan's columns are the fields' slots, and these.
+_COLUMN = SLOT | {name: SLOTS + at for at, name in enumerate(("line", "zoneless", "is_asset"))}
+_LINE, _ZONELESS, _IS_ASSET = _COLUMN["line"], _COLUMN["zoneless"], _COLUMN["is_asset"]
+_SENDER, _LOADS, _MILLIS = SLOT["sender"], SLOT["loads"], SLOT["millis"]
+_IN_ROWS = ("line", "is_asset", "millis", "method", "status", "page")
+_IN_BOTH = ("time", "zoneless", "sender", "referrer")
 
-_GROUP_SLOTS = (3, 1, 1, 2)
-_GET, _POST, _PRI, _HTTP, _WIKI = (
-    int.from_bytes(word, "little") for word in (b"get", b"post", b"pri", b" HTTP/", b"/wiki/")
+_GET, _POST, _PRI, _HTTP = (
+    int.from_bytes(word, "little") for word in (b"get", b"post", b"pri", b" HTTP/")
 )
-_SPACE, _DOT, _SLASH, _QUESTION, _HASH, _SEMICOLON, _DASH, _QUOTE, _LF, _JOIN = (
-    b' ./?#;-"\n' + SEPARATOR
-)
-_ASSET_SLOTS = 256
-_ABSENT_MARK = 0x1E
-ABSENT_VALUE = bytes([_ABSENT_MARK])
+_DASH, _QUOTE, _DOT, _SLASH, _PLUS, _EXPONENT = b'-"./+e'
+_MOST_DIGITS = 12
+
+
+class Values(NamedTuple):
+    """A field's distinct raw values."""
+
+    text: Array  # padded: each value, then a newline
+    size: int
+
+    def listed(self) -> list[bytes]:
+        return self.text[:-PADDING].tobytes().split(b"\n")[:-1]
 
 
 @dataclass
 class Scan:
-    """The requests that one layout found, each text field as a number into `values`."""
+    """What one layout found. A column that `values` has too holds numbers into those."""
 
     layout: Layout
-    rows: Array  # COLUMNS by requests
-    values: list[Array]  # per group and padded: each distinct value, then a newline
-    counts: list[int]
-    first_line: int  # the first line with a time, assets included, or -1
+    senders: Columns
+    rows: Columns
+    marks: Columns
+    values: dict[str, Values]
+    first_line: int  # the first line with a time, or -1
     first_second: int
     stops: Array  # for the first lines tried, where reading stopped
 
 
-def asset_table(extensions: tuple[str, ...]) -> Array:
-    """An open hash table of each extension's last eight letters."""
-    keys = {int.from_bytes(name.lstrip(".").encode()[-8:], "big") for name in extensions}
-    table = np.zeros(_ASSET_SLOTS + 2 * len(keys), np.int64)
-    for key in sorted(keys - {0}):
-        key = (key | 0x2020202020202020 >> 8 * (8 - (key.bit_length() + 7) // 8)) & (2**63 - 1)
-        slot = key % 251
-        while table[slot]:
-            slot += 1
-        table[slot] = key
-    return table
-
-
 def scan(lines: Lines, chosen: Array, layout: Layout, assets: Array) -> Scan:
     """Reads the chosen lines and records their reasons."""
-    count = len(chosen)
-    rows = np.empty((COLUMNS, count), np.uint32)
-    table = np.zeros((GROUPS, 1 << (count + count // 4).bit_length()), np.int32)
-    keys = np.empty((GROUPS, count, 7), np.int32)
-    sizes, first = np.zeros(GROUPS, np.int64), np.full(2, -1, np.int64)
+    count, groups = len(chosen), _GROUPS | {name: (SLOT[name], 1) for name in layout.words}
+    places = 1 << (count + count // 4).bit_length()
+    # Rows fill the columns from the start, and marks from the end.
+    columns = np.empty((len(_COLUMN) + 1, count), np.int64)
+    keys = np.empty((len(groups), count, KEY_WIDTH), np.int32)
+    senders, mark_keys = np.empty((count, 2), np.int64), np.empty((count, 2), np.int64)
+    sizes, first = np.zeros(len(groups), np.int64), np.full(2, -1, np.int64)
     stops = np.zeros(min(count, 256), np.int64)
-    found = _scan(
+    rows, marks, sender_count = _scan(
         *(lines.data, lines.starts, lines.ends, lines.reasons, chosen),
-        *(layout.steps, layout.text, assets, np.uint64(secrets.randbits(64))),
-        *(rows, table, keys, sizes, first, stops),
-        *(np.empty(2 * SLOTS, np.int64), np.zeros(PARTS, np.int64)),
+        *(layout.steps, layout.text, assets, np.array(list(groups.values()), np.int64)),
+        np.array([SLOT[name] for name in layout.numbers], np.int64),
+        np.array(list(layout.numbers.values()), np.float64),
+        np.uint64(secrets.randbits(64)),
+        *(columns, np.zeros((len(groups) + 2, places), np.int32), keys, sizes),
+        *(senders, mark_keys, first, stops),
+        *(np.empty(2 * SLOTS, np.int64), np.empty(len(groups), np.int64)),
+        np.zeros(PARTS, np.int64),
     )
-    values = []
-    for group, slots in enumerate(_GROUP_SLOTS):
-        spans = keys[group, : sizes[group]]
-        room = int((spans[:, 1 : 2 * slots : 2] - spans[:, : 2 * slots : 2] + 2).sum())
-        out = np.empty(room + PADDING, np.uint8)
-        values.append(out[: _join(lines.data, spans, slots, out) + PADDING])
+    both, hosts = senders[:sender_count].T
+    in_rows = (*_IN_BOTH, *_IN_ROWS, *layout.words, *layout.numbers)
     return Scan(
-        layout, rows[:, :found], values, sizes.tolist(), int(first[0]), int(first[1]), stops
+        layout,
+        {"visitor": both >> 32, "agent": both & 0xFFFFFFFF, "host": hosts.copy()},
+        {name: columns[_COLUMN[name], :rows] for name in in_rows},
+        {name: columns[_COLUMN[name], count - marks :] for name in (*_IN_BOTH, "loads", "bytes")},
+        {
+            name: Values(
+                texts_of(lines.data, keys[group, : sizes[group]], slots), int(sizes[group])
+            )
+            for group, (name, (_, slots)) in enumerate(groups.items())
+        },
+        int(first[0]),
+        int(first[1]),
+        stops,
     )
-
-
-@helper
-def _is_asset(data: Array, start: int, end: int, assets: Array) -> bool:
-    end = find(data, start, find(data, start, end, _QUESTION, _HASH), _SEMICOLON, _SEMICOLON)
-    key, slash = 0, find(data, start, end, _SLASH, _SLASH)
-    if slash == end:  # an event's name
-        return False
-    if short_word(data, start, 6) == _WIKI and find(data, start + 6, end, _SLASH, _SLASH) == end:
-        return False  # an article, such as /wiki/Node.js
-    for size in range(min(12, end - start)):
-        letter = byte_at(data, end - 1 - size)
-        if letter == _DOT:
-            slot = key % 251
-            while assets[slot] != 0 and assets[slot] != key:
-                slot += 1
-            return bool(assets[slot] != 0)
-        if letter == _SLASH:
-            break
-        if size < 8:
-            key |= ((letter | 0x20) & 0x7F) << (8 * size)
-    return False
 
 
 @helper
@@ -148,46 +149,6 @@ def _split_request(data: Array, spans: Array) -> bool:
 
 
 @helper
-def _intern(
-    data: Array,
-    spans: Array,
-    group: int,
-    first: int,
-    slots: int,
-    seed: Any,
-    table: Array,
-    keys: Array,
-    sizes: Array,
-) -> int:
-    digest = np.uint64(seed)
-    for slot in range(first, first + slots):
-        if spans[2 * slot] != ABSENT:
-            digest = hash_of(data, spans[2 * slot], spans[2 * slot + 1], digest)
-    mask, check = table.shape[1] - 1, np.int32(digest >> np.uint64(33))
-    place = np.int64(digest & np.uint64(mask))
-    while table[group, place] != 0:
-        known = table[group, place] - 1
-        equal = keys[group, known, 6] == check
-        for slot in range(slots):
-            start, end = spans[2 * (first + slot)], spans[2 * (first + slot) + 1]
-            other, other_end = keys[group, known, 2 * slot], keys[group, known, 2 * slot + 1]
-            if start == ABSENT or other == ABSENT:
-                equal = equal and start == other
-            else:
-                equal = equal and end - start == other_end - other
-                equal = equal and same(data, start, data, other, end - start)
-        if equal:
-            return int(known)
-        place = (place + 1) & mask
-    new = sizes[group]
-    for index in range(2 * slots):
-        keys[group, new, index] = spans[2 * first + index]
-    keys[group, new, 6] = check
-    table[group, place] = sizes[group] = new + 1
-    return int(new)
-
-
-@helper
 def _method(data: Array, spans: Array) -> int:
     start, size = spans[2 * METHOD], spans[2 * METHOD + 1] - spans[2 * METHOD]
     if start == ABSENT:
@@ -196,6 +157,27 @@ def _method(data: Array, spans: Array) -> int:
     if size < 3 or word == _PRI:  # PRI opens an HTTP/2 connection
         return -1
     return GET if word == _GET else POST if word == _POST else OTHER_METHOD
+
+
+@helper
+def _amount(data: Array, start: int, end: int, scale: float) -> int:
+    """A number in the stored unit. Of HAProxy's timers, such as 0/0/1/10/+11, the last."""
+    whole, at = read_number(data, start, end, _MOST_DIGITS)
+    if at == end:
+        return NO_NUMBER if at == start else int(whole * scale + 0.5)
+    for after in range(at + 1, min(end, at + 64)):
+        if byte_at(data, after - 1) in (_SLASH, _PLUS):
+            start = after
+    whole, at = read_number(data, start, end, _MOST_DIGITS)
+    if at == start:
+        return NO_NUMBER
+    value = float(whole)
+    if byte_at(data, at) == _DOT:
+        fraction, stop = read_number(data, at + 1, end, _MOST_DIGITS)
+        value, at = value + fraction / 10.0 ** (stop - at - 1), stop
+    if at < end and byte_at(data, at) | 0x20 == _EXPONENT:  # as in 5.2e-05: under a millisecond
+        return 0
+    return int(value * (1.0 if short_word(data, at, end - at) == MS else scale) + 0.5)
 
 
 @kernel
@@ -208,17 +190,24 @@ def _scan(
     steps: Array,
     text: Array,
     assets: Array,
+    groups: Array,
+    number_slots: Array,
+    scales: Array,
     seed: Any,
-    rows: Array,
+    columns: Array,
     table: Array,
     keys: Array,
     sizes: Array,
+    senders: Array,
+    mark_keys: Array,
     first: Array,
     stops: Array,
     spans: Array,
+    ids: Array,
     parts: Array,
-) -> int:
-    found = 0
+) -> tuple[int, int, int]:
+    rows = marks = sender_count = 0
+    sender_table, mark_table = table[len(groups)], table[len(groups) + 1]
     for index in range(len(chosen)):
         line = chosen[index]
         for slot in range(2 * SLOTS):
@@ -241,35 +230,44 @@ def _scan(
         start, end, method = spans[2 * TARGET], spans[2 * TARGET + 1], _method(data, spans)
         if not whole or method < 0 or end - start <= (byte_at(data, max(start, 0)) == _DASH):
             reasons[line] = NOT_A_REQUEST
-        elif _is_asset(data, start, end, assets):
-            reasons[line] = ASSET
+            continue
+        asset, status = asset_kind(data, start, end, assets), 200
+        reasons[line] = REQUEST if asset == NO_ASSET else ASSET
+        if spans[2 * STATUS] != ABSENT:
+            status = read_number(data, spans[2 * STATUS], spans[2 * STATUS + 1], 3)[0]
+        is_mark = asset != NO_ASSET and method == GET and 200 <= status < 400
+        if is_mark and asset == SCRIPT and spans[2 * REFERRER] != ABSENT:
+            is_mark = names_inner_page(data, spans[2 * REFERRER], spans[2 * REFERRER + 1])
+        for group in range(_OF_PAGE if is_mark else len(groups)):
+            ids[group] = intern(
+                data, spans, group, groups[group, 0], groups[group, 1], seed, table, keys, sizes
+            )
+        both = ids[_OF_VISITOR] << 32 | ids[_OF_AGENT]
+        sender = intern_pair(both, ids[_OF_HOST], seed, sender_table, senders, sender_count)
+        sender_count += sender == sender_count
+        zoneless = parts[OFFSET] == UNSET
+        if is_mark:
+            both = sender << 32 | ids[_OF_REFERRER]
+            mark = intern_pair(both, 2 * seconds + zoneless, seed, mark_table, mark_keys, marks)
+            at = len(chosen) - 1 - mark
+            if mark == marks:
+                marks, columns[_LOADS, at], columns[BYTES, at] = marks + 1, 0, NO_NUMBER
+            columns[_LOADS, at] += 1
+            size = _amount(data, spans[2 * BYTES], spans[2 * BYTES + 1], 1.0)
+            if size != NO_NUMBER:
+                columns[BYTES, at] = max(columns[BYTES, at], 0) + size
         else:
-            reasons[line] = REQUEST
-            rows[WHO, found] = _intern(data, spans, WHO, CLIENT, 3, seed, table, keys, sizes)
-            rows[AGENTS, found] = _intern(data, spans, AGENTS, AGENT, 1, seed, table, keys, sizes)
-            rows[HOSTS, found] = _intern(data, spans, HOSTS, HOST, 1, seed, table, keys, sizes)
-            rows[TARGETS, found] = _intern(data, spans, TARGETS, QUERY, 2, seed, table, keys, sizes)
-            status = 200
-            if spans[2 * STATUS] != ABSENT:
-                status = read_number(data, spans[2 * STATUS], spans[2 * STATUS + 1], 3)[0]
-            rows[LINE, found], rows[SECONDS, found] = line, seconds
-            rows[MILLISECONDS, found], rows[ZONELESS, found] = parts[MILLIS], parts[OFFSET] == UNSET
-            rows[METHODS, found], rows[STATUSES, found] = method, status
-            found += 1
-    return found
-
-
-@kernel
-def _join(data: Array, keys: Array, slots: int, out: Array) -> int:
-    size = 0
-    for key in range(len(keys)):
-        for slot in range(slots):
-            start, end = keys[key, 2 * slot], keys[key, 2 * slot + 1]
-            if start == ABSENT:
-                out[size] = _ABSENT_MARK
-                size += 1
-            else:
-                size = copy(data, start, end, out, size)
-            out[size] = _LF if slot == slots - 1 else _JOIN
-            size += 1
-    return size
+            at, rows = rows, rows + 1
+            columns[_LINE, at], columns[_IS_ASSET, at] = line, asset != NO_ASSET
+            columns[METHOD, at], columns[STATUS, at] = method, status
+            columns[_MILLIS, at], columns[TARGET, at] = parts[MILLIS], ids[_OF_PAGE]
+            for group in range(_OF_PAGE + 1, len(groups)):
+                columns[groups[group, 0], at] = ids[group]
+            for number in range(len(scales)):
+                slot = number_slots[number]
+                columns[slot, at] = _amount(
+                    data, spans[2 * slot], spans[2 * slot + 1], scales[number]
+                )
+        columns[TIME, at], columns[_ZONELESS, at] = seconds, zoneless
+        columns[_SENDER, at], columns[REFERRER, at] = sender, ids[_OF_REFERRER]
+    return rows, marks, sender_count

@@ -1,14 +1,13 @@
-"""Settles what a run reads, and under which settings."""
+"""Remembers a run's logs and settings in its output folder, for a later run that names none."""
 
 import os
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from smds_cli.config.load import Layer
-from smds_cli.config.settings import CLEANING, Settings
+from smds_cli.config.load import Layer, layer_from
+from smds_cli.config.settings import CLEANING, SELECTION, Settings
 from smds_cli.errors import ConfigError, InputError
 from smds_cli.read.files import opened
 from smds_cli.store.logs import SeenFile
@@ -16,33 +15,29 @@ from smds_cli.store.logs import SeenFile
 LAST_RUN = ".last-run.json"
 
 
-class LogSeen(msgspec.Struct):
+class _NamedLog(msgspec.Struct):
     path: bytes
     size: int
     digest: bytes
 
 
-class LastRun(msgspec.Struct):
-    logs: list[LogSeen]
+class _Rerun(msgspec.Struct):
+    logs: list[_NamedLog]
     settings: dict[str, Any]
-
-
-def settings_layer(settings: Settings, names: Iterable[str] = CLEANING) -> Layer:
-    return {name: msgspec.to_builtins(getattr(settings, name)) for name in names}
 
 
 def record_of(files: dict[str, SeenFile], settings: Settings) -> bytes:
     logs = [
-        LogSeen(os.fsencode(path), file.size, file.digest) for path, file in sorted(files.items())
+        _NamedLog(os.fsencode(path), file.size, file.digest) for path, file in sorted(files.items())
     ]
-    layer = settings_layer(settings, (*CLEANING, "since", "until"))
-    return msgspec.json.encode(LastRun(logs, layer))
+    layer = layer_from(settings, (*CLEANING, *SELECTION))
+    return msgspec.json.encode(_Rerun(logs, layer))
 
 
 def last_run(folder: Path) -> tuple[list[str], Layer]:
     """The logs and cleaning settings of the last run into this folder, if they still stand."""
     try:
-        last = msgspec.json.decode((folder / LAST_RUN).read_bytes(), type=LastRun)
+        last = msgspec.json.decode((folder / LAST_RUN).read_bytes(), type=_Rerun)
     except (OSError, msgspec.DecodeError):
         raise ConfigError(
             f"no logs were named, and {folder} holds no earlier run. Name a log, as in "
@@ -63,8 +58,8 @@ def last_run(folder: Path) -> tuple[list[str], Layer]:
     return names, last.settings
 
 
-def _starts_as_before(name: str, log: LogSeen) -> bool:
+def _starts_as_before(name: str, log: _NamedLog) -> bool:
     if not os.path.isfile(name):  # noqa: PTH113 (never raises)
         return False
-    with opened(name) as source:
-        return (source.size or 0) >= log.size and source.fingerprint(log.size) == log.digest
+    with opened(name) as file:
+        return (file.size or 0) >= log.size and file.fingerprint(log.size) == log.digest

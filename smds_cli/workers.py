@@ -1,39 +1,61 @@
-"""What every stage of one run shares: settings, the store, workers and the way to the user."""
+"""Threads or a Dask cluster, and a queue that hands their results back in order."""
 
-import logging
 import os
+from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
+from typing import Any, TypeVar
 
-from smds_cli.config.settings import Settings
 from smds_cli.errors import ConfigError, InputError
-from smds_cli.store.database import Store
-from smds_cli.tasks import Queue
 
-Progress = Callable[[str, int, int | None], None]
-"""Called with a stage's name, the units done and, if it is known, their total."""
-
-log = logging.getLogger("smds_cli")
 MOST_THREADS = 16
 SCHEDULER_WAIT_SECONDS = 10
 
+Value = TypeVar("Value")
 
-class Context:
-    def __init__(
-        self, settings: Settings, store: Store, progress: Progress | None, exits: ExitStack
+
+class Queue:
+    """At most `ahead` tasks are under way. Callbacks run on the calling thread."""
+
+    def __init__(self, executor: Executor, ahead: int) -> None:
+        self._executor, self._ahead = executor, ahead
+        self._waiting: deque[tuple[Future[Any] | None, Callable[..., object]]] = deque()
+        self._running = 0
+
+    def submit(
+        self, then: Callable[[Value], object], function: Callable[..., Value], *arguments: Any
     ) -> None:
-        self.settings, self.store = settings, store
-        self.progress: Progress = progress or (lambda stage, done, total: None)
-        self.notes: list[str] = []
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        self.jobs = settings.jobs or min(cores or 1, MOST_THREADS)
-        self._exits = exits
+        self._waiting.append((self._executor.submit(function, *arguments), then))
+        self._running += 1
+        while self._running > self._ahead:
+            self._next()
 
-    def note(self, text: str) -> None:
-        self.notes.append(text)
-        log.warning("%s", text)
+    def afterwards(self, then: Callable[[], object]) -> None:
+        """Calls back once all that was submitted so far has been."""
+        self._waiting.append((None, then))
+
+    def finish(self) -> None:
+        while self._waiting:
+            self._next()
+
+    def _next(self) -> None:
+        future, then = self._waiting.popleft()
+        if future is None:
+            then()
+        else:
+            self._running -= 1
+            then(future.result())
+
+
+class Workers:
+    """Started when first needed, and stopped by `exits`."""
+
+    def __init__(self, jobs: int | None, scheduler: str | None, exits: ExitStack) -> None:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        self.jobs = jobs or min(cores or 1, MOST_THREADS)
+        self._scheduler, self._exits = scheduler, exits
 
     @cached_property
     def threads(self) -> Executor:
@@ -43,8 +65,8 @@ class Context:
 
     @cached_property
     def _workers(self) -> tuple[Executor, int]:
-        if self.settings.scheduler:
-            return self._exits.enter_context(_cluster(self.settings.scheduler))
+        if self._scheduler:
+            return self._exits.enter_context(_cluster(self._scheduler))
         return self.threads, self.jobs
 
     def queue(self, tasks_per_worker: int) -> Queue:

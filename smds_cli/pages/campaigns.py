@@ -1,0 +1,41 @@
+"""The tags that a marketer's link carries in its query."""
+
+import re
+from typing import NamedTuple
+from urllib.parse import unquote_to_bytes
+
+from smds_cli.pages.masking import masked_value, printable
+from smds_cli.pages.outside import outside
+from smds_cli.pages.spelling import query_pairs
+from smds_cli.schema import NOT_LOGGED, NOT_SENT
+
+_TAGS = (b"utm_source", b"utm_medium", b"utm_campaign")
+_JOIN = "\t"
+
+
+class Campaign(NamedTuple):
+    source: str = ""
+    medium: str = ""
+    name: str = ""
+    click: str = ""  # the key of a click id, such as gclid; never its value
+
+
+def campaign_word(query: bytes) -> str:
+    """The stored form of a query's tags."""
+    if not query:
+        return NOT_SENT
+    values = {key.lower(): raw for key, raw in reversed(query_pairs(query)) if raw}
+    click = next((key for key in outside().click_ids if key.encode() in values), "")
+    if not click and values.keys().isdisjoint(_TAGS):
+        return NOT_SENT
+    return _JOIN.join([*(_label(values.get(tag, b"")) for tag in _TAGS), click])
+
+
+def _label(raw: bytes) -> str:
+    """A link that was encoded twice hides the rest of its query in a tag's value."""
+    text = printable(unquote_to_bytes(raw.replace(b"+", b" ")))
+    return masked_value(re.sub(r"&\w+=.*", "", text).strip())
+
+
+def campaign_of(word: str) -> Campaign:
+    return Campaign() if word == NOT_LOGGED else Campaign(*word.split(_JOIN))

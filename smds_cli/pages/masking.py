@@ -1,0 +1,106 @@
+"""Hides what is private in a log's text, before anything is stored."""
+
+import ipaddress
+import re
+from urllib.parse import quote
+
+MAX_VALUE = 60
+ADDRESS = "{address}"
+MASKS = ("{email}", "{token}", "{script}", ADDRESS)
+
+_EMAIL = re.compile(r"[\w.+%'-]{1,64}(?:@|%40|%2540)[\w-]+(?:\.[\w-]+)*\.[A-Za-z]{2,}")
+_UUID = re.compile(r"[0-9A-Fa-f]{8}(?:-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}")
+_JWT = re.compile(r"eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*")
+_LONG_RUN = re.compile(r"[A-Za-z0-9_+=-]{20,}")
+_LONG_WORD = re.compile(r"[A-Za-z0-9]{20,}")
+_PLAIN_WORD = re.compile(r"(?:^|[-_])[A-Za-z][a-z]{3,}(?:[-_]|$)")
+_HEX = re.compile(r"[0-9a-f]+|[0-9A-F]+")
+_JUMP = re.compile(r"[a-z](?=[A-Z0-9])|[0-9](?=[A-Za-z])|[A-Z](?=[0-9])")
+_OCTET = r"(?:25[0-5]|2[0-4]\d|[01]?\d?\d)"
+_IPV4 = re.compile(rf"(?<!\d)(?<!\d\.){_OCTET}(?:\.{_OCTET}){{3}}(?!\.?\d)")
+_IPV6 = re.compile(r"(?<![\dA-Fa-f])[\dA-Fa-f]{0,4}(?::[\dA-Fa-f]{0,4}){2,9}")
+_DASHED_HOST = re.compile(rf"(?<!\d){_OCTET}(?:-{_OCTET}){{3}}(?=[\w-]{{0,63}}\.[\w-]+\.[A-Za-z])")
+_WHOLE_PART = re.compile(r"(?<=[/=])[\dA-Fa-f]{0,4}[.:][\dA-Fa-f.:]{3,45}(?![^/&?])")
+_VERSION = re.compile(r"[12]?\d\.[\d.]+|[\d.]+\.0\.0")
+_PRODUCT = re.compile(r"[A-Za-z][/:]\Z")
+_QUERY = re.compile(r"\?[^\s?=]*=[^\s)]*")
+
+
+def printable(raw: bytes) -> str:
+    """Valid text in which bytes that are not UTF-8, and control characters, show as %XX."""
+    text = raw.decode(errors="surrogateescape")
+    if text.isprintable():
+        return text
+    return "".join(
+        letter if letter.isprintable() else quote(letter, safe="", errors="surrogateescape")
+        for letter in text
+    )
+
+
+def masked(text: str) -> str:
+    if "@" in text or "%" in text:
+        text = _EMAIL.sub("{email}", text)
+    if _LONG_RUN.search(text):
+        text = _LONG_RUN.sub(_masked_run, _UUID.sub("{token}", _JWT.sub("{token}", text)))
+    return text
+
+
+def _is_random(text: str) -> bool:
+    """Words and dates rarely jump between lower case, upper case and digits; keys often do."""
+    return 4 * len(_JUMP.findall(text)) >= len(text) or _HEX.fullmatch(text) is not None
+
+
+def _masked_run(run: re.Match[str]) -> str:
+    """A run with a plain word in it is a title, of which only a long random part is a key."""
+    if _is_random(run[0]) and not _PLAIN_WORD.search(run[0]):
+        return "{token}"
+    return _LONG_WORD.sub(lambda word: "{token}" if _is_random(word[0]) else word[0], run[0])
+
+
+def without_addresses(text: str) -> str:
+    """Masks IP addresses, also those in host names such as ec2-192-0-2-7.example.com."""
+
+    def unless_version(found: re.Match[str]) -> str:
+        after_product = _PRODUCT.search(text, max(0, found.start() - 2), found.start())
+        return found[0] if after_product and _VERSION.fullmatch(found[0]) else ADDRESS
+
+    text = _DASHED_HOST.sub(ADDRESS, _IPV4.sub(unless_version, text))
+    return _IPV6.sub(_masked_ipv6, text) if text.count(":") > 1 else text
+
+
+def _masked_ipv6(found: re.Match[str]) -> str:
+    """The colons around an address may be punctuation, and its last part a port."""
+    text = found[0]
+    spellings = (text, text.removeprefix(":").removesuffix(":"), text.partition(":")[2])
+    tried = (*spellings, text.rpartition(":")[0])
+    return ADDRESS if re.search(r"\d", text) and any(map(_is_address, tried)) else text
+
+
+def _is_address(text: str) -> bool:
+    try:
+        ipaddress.ip_address(text)
+    except ValueError:
+        return False
+    return True
+
+
+def masked_page(page: str) -> str:
+    """Masks an address that is a whole folder, name or value. Others are mostly versions."""
+    if page.count(".") < 3 and page.count(":") < 2:
+        return page
+    return _WHOLE_PART.sub(
+        lambda part: (
+            ADDRESS if _is_address(part[0]) and not _VERSION.fullmatch(part[0]) else part[0]
+        ),
+        page,
+    )
+
+
+def masked_agent(agent: str) -> str:
+    agent = _QUERY.sub("?…", agent) if "?" in agent else agent
+    return without_addresses(masked(agent) if "@" in agent else agent)
+
+
+def masked_value(text: str) -> str:
+    """A short label, such as a campaign's name. It is cut last, lest half a secret pass."""
+    return without_addresses(masked(_QUERY.sub("?…", text)))[:MAX_VALUE]

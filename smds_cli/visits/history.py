@@ -1,0 +1,128 @@
+"""Makes all of a store's sessions: cleans its requests, joins the views, and adds what is known."""
+
+from collections import Counter
+from concurrent.futures import Executor
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+
+from smds_cli.config.settings import Settings
+from smds_cli.facts import complete
+from smds_cli.model import Array, Sessions
+from smds_cli.read import spmf
+from smds_cli.read.event_tables import TABLE
+from smds_cli.schema import HOST_MARK, NOT_LOGGED
+from smds_cli.store import logs, words
+from smds_cli.store.database import Store
+from smds_cli.visits.assembly import Assembled, assemble
+from smds_cli.visits.attributes import attributes, label
+from smds_cli.visits.cleaning import NAMED_BOT, VIEW_FIELDS, Outcome
+from smds_cli.visits.site import SiteModel
+from smds_cli.visits.slices import Cleaner
+
+
+@dataclass(frozen=True)
+class History:
+    """Every line read is a view in `sessions`, or counted in `dropped`."""
+
+    sessions: Sessions
+    dropped: Counter[str]
+    notes: list[str] = field(default_factory=list)
+    examples: dict[str, Counter[str]] = field(default_factory=dict)
+    own_hosts: list[str] = field(default_factory=list)
+
+
+def make_history(
+    store: Store, settings: Settings, threads: Executor, *, detailed: bool, explain: bool = False
+) -> History:
+    """`detailed` adds the attributes and referring pages, for which the site model is learnt."""
+    details = tuple(sorted(_fields_read(settings).difference(VIEW_FIELDS)))
+    outcome = Outcome(explain)
+    # A lasting store's slices must serve any later question.
+    cleaner = Cleaner(store, settings, details if detailed or store.lasting else (), outcome)
+    cleaner.run(threads)
+    assembled = assemble(store, settings, details if detailed else (), outcome, threads)
+    sessions, own_hosts = assembled.sessions, []
+    if detailed:
+        site = SiteModel(store, settings.site)
+        sessions, own_hosts = _with_details(assembled, store, site, settings), site.own_hosts
+    records = logs.stored_logs(store)
+    unstored = logs.line_counts(records)
+    del unstored["request"]
+    notes = []
+    from_logs = any(record.formats != [TABLE] for record in records)
+    if from_logs and cleaner.saw_no_agents and not settings.bots.keep_bots:
+        notes.append(
+            "The log has no user agents: visitors go by address, and bots by behaviour alone."
+        )
+    judged = outcome.dropped + Counter(not_a_request=unstored["not_a_request"])
+    notes += _oddities(sessions, judged, settings)
+    return History(
+        sessions, outcome.dropped + unstored, notes, _examples(store, outcome), own_hosts
+    )
+
+
+def history_of_sequences(texts: list[bytes], settings: Settings) -> History:
+    """SPMF input, which logs nothing but its items."""
+    sessions, dropped = spmf.parse(texts, settings.sessions.max_steps)
+    entries = complete({}, _fields_read(settings), len(sessions))
+    labels = label(sessions, entries, settings.site, lambda _, ids: [NOT_LOGGED] * len(ids))
+    return History(replace(sessions, attributes=labels), dropped)
+
+
+def _fields_read(settings: Settings) -> set[str]:
+    return {name for item in attributes(settings.site).values() for name in item.reads}
+
+
+def _with_details(
+    assembled: Assembled, store: Store, site: SiteModel, settings: Settings
+) -> Sessions:
+    sessions, names, entries, steps = assembled
+    viewed = np.zeros(len(sessions.pages) + 1, np.bool_)  # the last one answers for -1
+    viewed[sessions.sequences.tokens >> 1] = True
+    places = words.PerWord(
+        store, "referrer", lambda word: names.place_of_url(*word.split(HOST_MARK)), np.int32
+    )
+
+    def referring_pages(referrers: Array, times: Array) -> Array:
+        """Only pages that people viewed, so that a wrong guess at a host can leak no path."""
+        found, own = np.full(len(referrers), -1, np.int32), site.is_own(referrers, times)
+        found[own] = places.of(referrers[own])
+        return np.where(viewed[found], found, np.int32(-1))
+
+    actions = dict(sessions.actions or {})
+    actions["referring_page"] = referring_pages(actions.pop("referrer"), actions["time"])
+    entries = entries | {"referrer": site.from_outside(entries["referrer"], entries["time"])}
+    return replace(
+        sessions,
+        actions=actions,
+        attributes=label(sessions, entries, settings.site, partial(words.words, store)),
+        referring_pages=referring_pages(steps["referrer"], steps["time"]),
+    )
+
+
+def _oddities(sessions: Sessions, dropped: Counter[str], settings: Settings) -> list[str]:
+    notes = []
+    if dropped["oversized"]:
+        steps = settings.sessions.max_steps
+        notes.append(
+            f"{dropped['oversized']:,} views were set aside in sessions of over {steps} steps."
+        )
+    if not len(sessions) and dropped["failed"] + dropped["not_a_request"] > 0.9 * dropped.total():
+        notes.append(
+            "No request succeeded. If that is not so, give --log-format the server's format."
+        )
+    if dropped["other_host"] and not len(sessions):
+        notes.append(f"No page of the host {settings.pages.host} was found.")
+    return notes
+
+
+def _examples(store: Store, outcome: Outcome) -> dict[str, Counter[str]]:
+    examples: dict[str, Counter[str]] = {}
+    for reason, counts in outcome.examples.items():
+        ids = sorted(counts)
+        texts = words.words(store, "agent" if reason == NAMED_BOT else "page", np.array(ids))
+        for number, text in zip(ids, texts, strict=True):
+            examples.setdefault(reason, Counter())[text.replace(HOST_MARK, "")] += counts[number]
+    return examples

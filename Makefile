@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: install demo test bench paper docs
+.PHONY: install demo test test-minimums bench paper docs
 
 install: $(VENV)/.base
 
@@ -24,7 +24,14 @@ test: $(VENV)/.with-dev $(VENV)/.with-dask
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -rs
+	$(BIN)/pytest -rs --numprocesses 2 --dist worksteal
+
+# The tests again, with each dependency at the lowest version that pyproject.toml allows.
+test-minimums:
+	$(PYTHON) -m venv --clear build/minimums
+	build/minimums/bin/python -m tests.minimums > build/minimums.txt
+	build/minimums/bin/pip install --quiet --constraint build/minimums.txt --editable '.[dev,dask]'
+	build/minimums/bin/pytest -rs --numprocesses 2 --dist worksteal
 
 bench: $(VENV)/.with-bench
 	$(BIN)/python -m benchmarks.speed $(SPEED)

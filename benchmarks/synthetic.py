@@ -33,6 +33,17 @@ SYSTEMS = (
     "X11; Linux x86_64",
     "Linux; Android 14; K",
 )
+WAYS_IN = {  # by kind of visit: each referrer, with the query that its link adds
+    "reader": [
+        ("https://www.google.com/", ""),
+        ("https://chatgpt.com/", ""),
+        ("https://t.co/", ""),
+    ],
+    "browser": [("https://www.google.com/", ""), ("https://teaforum.example/threads/12", "")],
+    "buyer": [("https://www.google.com/", "?gclid=Cj0KCQ"), ("https://duckduckgo.com/", "")],
+    "learner": [("https://www.google.com/", ""), ("https://www.bing.com/", "")],
+}
+NEWSLETTER = "?utm_source=newsletter&utm_campaign=spring"
 CRAWLERS = (
     "Mozilla/5.0 (compatible; Googlebot/2.1; +http://www.google.com/bot.html)",
     "Mozilla/5.0 (compatible; bingbot/2.0; +http://www.bing.com/bingbot.htm)",
@@ -104,13 +115,15 @@ class Site:
 
     def _person(self, number: int, visit: Visit, rng: random.Random) -> Iterator[Request]:
         client = f"198.{18 + (number >> 16 & 1)}.{number >> 8 & 255}.{number & 255}"
+        system = rng.choice(SYSTEMS)
         agent = (
-            f"Mozilla/5.0 ({rng.choice(SYSTEMS)}) AppleWebKit/537.36 (KHTML, like Gecko) "
-            f"Chrome/{130 + (number >> 17)}.0.0.0 Safari/537.36"
+            f"Mozilla/5.0 ({system}) AppleWebKit/537.36 (KHTML, like Gecko) "
+            f"Chrome/{130 + (number >> 17)}.0.0.0 {'Mobile ' * ('Android' in system)}Safari/537.36"
         )
-        now, referrer = visit.start, "-"
+        ways_in = [("-", ""), *WAYS_IN.get(visit.kind, [])]
+        now, (referrer, query) = visit.start, ways_in[number % len(ways_in)]
         for step, page in enumerate(visit.pages):
-            tracked = "?utm_source=newsletter" if page == "/spring-sale" else ""
+            tracked = NEWSLETTER if page == "/spring-sale" else "" if step else query
             yield Request(now, client, agent, page + tracked, referrer=referrer)
             referrer = "https://example.com" + page
             images = [f"/img/{rng.randrange(300)}.webp" for _ in range(self.assets_per_page)]

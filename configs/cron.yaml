@@ -5,6 +5,7 @@
 logs: [/var/log/nginx/access.log*]   # the rotated files too
 state: /var/lib/smds
 output: /var/lib/smds-out
+# keep_days: 400                     # erases older data, for good
 
 # reading:
 #   log_format: '%h %l %u %t "%r" %>s %b "%{Referer}i" "%{User-Agent}i"'

@@ -15,6 +15,11 @@ pages:
     - /orders/{id}
     - /blog/*
 
+site:
+  own_hosts: [blog.example.com]   # part of the site, though not in this log
+  channels:
+    social: [teaforum.example]
+
 bots:
   bot_agents: [AcmeLinkCheck] # a machine that no list knows
   human_agents: [AcmeApp]     # your own app, built on an HTTP library

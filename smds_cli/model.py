@@ -26,7 +26,9 @@ def take(columns: Columns, rows: Array | slice) -> Columns:
     """`rows` are numbers, a mask or a slice."""
     if isinstance(rows, np.ndarray) and rows.dtype == np.bool_:
         rows = slice(None) if rows.all() else np.flatnonzero(rows)
-    return {name: column[rows] for name, column in columns.items()}
+    if isinstance(rows, slice):
+        return {name: column[rows] for name, column in columns.items()}
+    return {name: column.take(rows) for name, column in columns.items()}
 
 
 def within(seconds: Array, span: tuple[int, int]) -> Array:

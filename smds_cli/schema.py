@@ -68,7 +68,7 @@ def _header(name: str) -> dict[str, str]:
 # `text` has nginx's variables, as which Apache's directives are read too. nginx has no standard
 # JSON keys, so `json` has its variables and the usual short forms; event tables use them as well.
 # Dots lead into nested objects. Letter case and punctuation do not matter.
-# The scanner takes visitor, forwarded and key together, and query with page: keep them adjacent.
+# The scanner takes the first five together, and query with page: keep them adjacent.
 _TABLE = (
     Field(
         "visitor",
@@ -100,6 +100,36 @@ _TABLE = (
         essential=True,
     ),
     Field("key", "special", essential=True),  # whatever `visitor_field` names
+    Field(
+        "agent",
+        "word",
+        "<u4",
+        {
+            "text": "http_user_agent",
+            "w3c": "cs(user-agent)",
+            "caddy": "request.headers.User-Agent",
+            "traefik-json": "request_User-Agent",
+            "cloudflare": "ClientRequestUserAgent",
+            "json": "http_user_agent user_agent agent ua user_agent.original httpRequest.userAgent",
+        },
+        of_sender=True,
+        essential=True,
+    ),
+    Field(
+        "host",
+        "word",
+        "<u4",
+        {
+            "text": "host http_host server_name",
+            "w3c": "x-host-header cs-host cs(host)",
+            "caddy": "request.host",
+            "traefik-json": "RequestHost",
+            "cloudflare": "ClientRequestHost",
+            "json": "http_host vhost host server_name url.domain",
+        },
+        of_sender=True,
+        essential=True,
+    ),
     Field(
         "time",
         "special",
@@ -174,36 +204,6 @@ _TABLE = (
             "json": "status status_code response_status http_status http.response.status_code "
             "httpRequest.status",
         },
-        essential=True,
-    ),
-    Field(
-        "agent",
-        "word",
-        "<u4",
-        {
-            "text": "http_user_agent",
-            "w3c": "cs(user-agent)",
-            "caddy": "request.headers.User-Agent",
-            "traefik-json": "request_User-Agent",
-            "cloudflare": "ClientRequestUserAgent",
-            "json": "http_user_agent user_agent agent ua user_agent.original httpRequest.userAgent",
-        },
-        of_sender=True,
-        essential=True,
-    ),
-    Field(
-        "host",
-        "word",
-        "<u4",
-        {
-            "text": "host http_host server_name",
-            "w3c": "x-host-header cs-host cs(host)",
-            "caddy": "request.host",
-            "traefik-json": "RequestHost",
-            "cloudflare": "ClientRequestHost",
-            "json": "http_host vhost host server_name url.domain",
-        },
-        of_sender=True,
         essential=True,
     ),
     Field(

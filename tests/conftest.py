@@ -40,6 +40,11 @@ def write(tmp_path):
     return write
 
 
+@pytest.fixture
+def state(tmp_path):
+    return tmp_path / "state"
+
+
 @pytest.fixture(scope="session")
 def site():
     return Site(days=6, visits_per_day=120, seed=7)

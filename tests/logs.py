@@ -20,17 +20,33 @@ class Outcome(NamedTuple):
         return json.loads(self.out)
 
 
-def line(target="/a", at=0, client="192.0.2.7", status=200, agent=AGENT, method="GET", tail=""):
+def line(
+    target="/a",
+    at=0,
+    client="192.0.2.7",
+    status=200,
+    agent=AGENT,
+    method="GET",
+    tail="",
+    referrer="-",
+):
     stamp = time.strftime("%d/%b/%Y:%H:%M:%S +0000", time.gmtime(T0 + at))
-    return f'{client} - - [{stamp}] "{method} {target} HTTP/1.1" {status} 5 "-" "{agent}"{tail}'
+    request = f"{method} {target} HTTP/1.1"
+    return f'{client} - - [{stamp}] "{request}" {status} 5 "{referrer}" "{agent}"{tail}'
 
 
 def visit(pages, at=0, gap=20, **fields):
     return [line(page, at + gap * step, **fields) for step, page in enumerate(pages)]
 
 
-def records(logs, **settings):
+def full_records(logs, **settings):
     return list(smds_cli.records(smds_cli.load_sessions(logs, **settings)))
+
+
+def records(logs, **settings):
+    return [
+        {"start": row["start"], "pages": row["pages"]} for row in full_records(logs, **settings)
+    ]
 
 
 def pages(logs, **settings):

@@ -2,6 +2,7 @@ import csv
 import json
 import os
 import pty
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -181,6 +182,7 @@ def test_defaults_then_yaml_then_flags(smds, write, site_log):
         ("a: [", "line 1"),
         ("timezone: Mars/Base", "Mars/Base"),
         ("since: 03/05/2025", "2025-03-05"),
+        ("fields: {referer: x}", "referrer"),
         ("trusted_proxies: [nope]", "trusted_proxies"),
     ],
 )
@@ -260,3 +262,30 @@ def test_shell_completion():
         "COMP_CWORD": "1",
     }
     assert b"dynaweb" in subprocess.run(SMDS, env=environment, capture_output=True).stdout
+
+
+def test_a_kernel_is_compiled_anew_when_a_constant_of_another_module_changes(tmp_path):
+    shutil.copytree(ROOT / "smds_cli", tmp_path / "smds_cli")
+    package = tmp_path / "smds_cli"
+    (package / "middle.py").write_text("from smds_cli import schema\nVALUE = schema.POST\n")
+    (package / "read/probe.py").write_text(
+        "from smds_cli.jit import kernel\nfrom smds_cli.middle import (\n    VALUE,\n)\n"
+        "print(kernel(lambda: VALUE)())\n"
+    )
+    command = [sys.executable, "-B", "-m", "smds_cli.read.probe"]
+    environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path)}
+    assert subprocess.check_output(command, cwd=tmp_path, env=environment) == b"1\n"
+    with (package / "schema.py").open("a") as file:
+        file.write("POST = 7\n")
+    assert subprocess.check_output(command, cwd=tmp_path, env=environment) == b"7\n"
+
+
+def test_dynaweb_takes_its_own_min_similarity(write, site_log):
+    path = write(site_log)
+    strict = smds_cli.dynaweb(path, min_similarity=0.9)
+    assert (
+        strict == smds_cli.dynaweb(path, dynaweb={"min_similarity": 0.9}) != smds_cli.dynaweb(path)
+    )
+    assert smds_cli.mine(path, min_similarity=0.1) == smds_cli.mine(
+        path, smds={"min_similarity": 0.1}
+    )

@@ -113,7 +113,7 @@ def report(
             changes=changed,
             overview=moves,
         )
-        write(run, lambda: _report_files(result))
+        write(run, lambda: _report_files(result, run.settings.where))
         if run.settings.output is not None:
             result.file = str(Path(run.settings.output).expanduser() / REPORT)
     return result
@@ -166,12 +166,12 @@ def forget(
         return Forgotten(iso(retention.cut_off(run.store)), lines, run.store.size())
 
 
-def _report_files(result: ReportResult) -> dict[str, bytes]:
+def _report_files(result: ReportResult, where: tuple[str, ...]) -> dict[str, bytes]:
     from smds_cli.render.html.report import render
 
     return {
         **documents.journey_files(result.mine),
         **documents.profile_files(result.profiles, trends=True),
         **documents.change_files(result.changes),
-        REPORT: render(result),
+        REPORT: render(result, where),
     }

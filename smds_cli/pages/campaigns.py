@@ -1,6 +1,7 @@
 """The tags that a marketer's link carries in its query."""
 
 import re
+from functools import cache
 from typing import NamedTuple
 from urllib.parse import unquote_to_bytes
 
@@ -22,13 +23,18 @@ class Campaign(NamedTuple):
 
 def campaign_word(query: bytes) -> str:
     """The stored form of a query's tags."""
-    if not query:
+    if not _any_tag().search(query.lower()):
         return NOT_SENT
     values = {key.lower(): raw for key, raw in reversed(query_pairs(query)) if raw}
     click = next((key for key in outside().click_ids if key.encode() in values), "")
     if not click and values.keys().isdisjoint(_TAGS):
         return NOT_SENT
     return _JOIN.join([*(_label(values.get(tag, b"")) for tag in _TAGS), click])
+
+
+@cache
+def _any_tag() -> re.Pattern[bytes]:
+    return re.compile("|".join(["utm_", *outside().click_ids]).encode())
 
 
 def _label(raw: bytes) -> str:

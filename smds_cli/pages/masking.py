@@ -20,6 +20,9 @@ _OCTET = r"(?:25[0-5]|2[0-4]\d|[01]?\d?\d)"
 _IPV4 = re.compile(rf"(?<!\d)(?<!\d\.){_OCTET}(?:\.{_OCTET}){{3}}(?!\.?\d)")
 _IPV6 = re.compile(r"(?<![\dA-Fa-f])[\dA-Fa-f]{0,4}(?::[\dA-Fa-f]{0,4}){2,9}")
 _DASHED_HOST = re.compile(rf"(?<!\d){_OCTET}(?:-{_OCTET}){{3}}(?=[\w-]{{0,63}}\.[\w-]+\.[A-Za-z])")
+# These start with a plain character, so ruling an address out is quick.
+_DOTTED, _DASHED = re.compile(r"\.\d{1,3}\.\d{1,3}\.\d"), re.compile(r"-\d{1,3}-\d{1,3}-\d")
+_COLONS = re.compile(r":[\dA-Fa-f]{0,4}:")
 _WHOLE_PART = re.compile(r"(?<=[/=])[\dA-Fa-f]{0,4}[.:][\dA-Fa-f.:]{3,45}(?![^/&?])")
 _VERSION = re.compile(r"[12]?\d\.[\d.]+|[\d.]+\.0\.0")
 _PRODUCT = re.compile(r"[A-Za-z][/:]\Z")
@@ -64,8 +67,9 @@ def without_addresses(text: str) -> str:
         after_product = _PRODUCT.search(text, max(0, found.start() - 2), found.start())
         return found[0] if after_product and _VERSION.fullmatch(found[0]) else ADDRESS
 
-    text = _DASHED_HOST.sub(ADDRESS, _IPV4.sub(unless_version, text))
-    return _IPV6.sub(_masked_ipv6, text) if text.count(":") > 1 else text
+    text = _IPV4.sub(unless_version, text) if _DOTTED.search(text) else text
+    text = _DASHED_HOST.sub(ADDRESS, text) if _DASHED.search(text) else text
+    return _IPV6.sub(_masked_ipv6, text) if _COLONS.search(text) else text
 
 
 def _masked_ipv6(found: re.Match[str]) -> str:
@@ -86,7 +90,7 @@ def _is_address(text: str) -> bool:
 
 def masked_page(page: str) -> str:
     """Masks an address that is a whole folder, name or value. Others are mostly versions."""
-    if page.count(".") < 3 and page.count(":") < 2:
+    if page.count(".") < 3 and ":" not in page:
         return page
     return _WHOLE_PART.sub(
         lambda part: (

@@ -36,6 +36,11 @@ def without_www(host: str) -> str:
     return host.removeprefix("www.")
 
 
+def plain_name(text: bytes) -> str:
+    """A name that is no URL."""
+    return _bounded(masked(printable(text[: 8 * MAX_PAGE])))
+
+
 def query_pairs(query: bytes) -> list[tuple[bytes, bytes]]:
     pairs = query[:MAX_QUERY].replace(b"&amp;", b"&").split(b"&")
     return [pair.partition(b"=")[::2] for pair in pairs]
@@ -59,7 +64,7 @@ class PageNamer:
         if not query and len(target) <= MAX_PAGE and _CLEAN_PATH.fullmatch(target):
             return Url("", masked_page(masked(target.decode())))
         if is_event and b"/" not in target:  # an event's name, not a URL
-            return Url("", _bounded(masked(printable(target[: 8 * MAX_PAGE]))))
+            return Url("", plain_name(target))
         host = ""
         if start := _SCHEME_AND_HOST.match(target) or _BARE_HOST.match(target):
             # In most logs only a client looking for a proxy names a host here.

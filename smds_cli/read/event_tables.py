@@ -20,6 +20,7 @@ from smds_cli.read.scan.layout import Layout, Step, missing_fields
 
 TABLE = "event table"
 TITLE_ROWS = 20
+_OWN_EXPORT = ["session", "visitor", "step", "time", "page", "referring_page"]
 DELIMITERS = ",\t;|"
 _HEADER_CELL = re.compile(r"[^\W\d][\w .()/-]{0,60}")
 _MISSING = r"^(null|none|nan|#?n/a|undefined|\\N|-)$"
@@ -80,8 +81,9 @@ def table_layout(columns: TableFields, pattern: bytes) -> Layout:
         )
         for field, name in columns
     ]
+    dialect = Dialect("none", events=True, final_names="" in dict(columns))
     # A first cell of its own keeps a visitor such as "#17" from looking like a comment.
-    return Layout.of(TABLE, [Step(operations.CELL), *steps], Dialect("none", events=True))
+    return Layout.of(TABLE, [Step(operations.CELL), *steps], dialect)
 
 
 @contextmanager
@@ -141,8 +143,9 @@ def _copy(opened_file: OpenFile, path: Path) -> bytes:
 
 
 def _columns(names: list[str], chosen: Mapping[str, str]) -> dict[str, str]:
-    if {"step", "entry"} <= set(names):  # in our own export, `host` is the session's, not the row's
-        names = [name for name in names if name != "host"]
+    if names[: len(_OWN_EXPORT)] == _OWN_EXPORT:
+        # Its `host` is the session's, not the row's. The column with no field marks the layout.
+        return fields_among(_OWN_EXPORT, "json", chosen) | {"": _OWN_EXPORT[-1]}
     found = fields_among(names, "json", chosen)
     return {
         field: name for field, name in found.items() if field != "request" or "page" not in found

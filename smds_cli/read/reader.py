@@ -203,7 +203,8 @@ class _Pass:
         if self.explain and len(assets := chosen[lines.reasons[chosen] == ASSET]):
             self.result.assets.append(scanner.scan(lines, assets, layout, asset_table(())))
             lines.reasons[assets] = ASSET
-        scan.rows["line"] = numbers[scan.rows["line"]]
+        for rows in (scan.tables["requests"], scan.tables["asset_requests"]):
+            rows["line"] = numbers.take(rows["line"])
         scan.first_line = int(numbers[scan.first_line])
         self.result.scans.append(scan)
 

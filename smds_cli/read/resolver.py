@@ -12,11 +12,11 @@ import numpy as np
 
 from smds_cli.config.settings import Reading
 from smds_cli.facts import TABLES, Facts, joined_facts
-from smds_cli.model import Array, Columns, row_count, take
+from smds_cli.model import Array, Columns, distinct, row_count, take
 from smds_cli.pages.campaigns import campaign_word
 from smds_cli.pages.masking import masked_agent, masked_value, printable
 from smds_cli.pages.referrers import UNSURE, referrer_word
-from smds_cli.pages.spelling import MAX_QUERY, PageNamer, Url, host_name
+from smds_cli.pages.spelling import MAX_QUERY, PageNamer, Url, host_name, plain_name
 from smds_cli.read.clients import Networks, client_of, network_of, read_prefix
 from smds_cli.read.dialect import Dialect, unescaped
 from smds_cli.read.memo import Memo
@@ -99,44 +99,43 @@ class Resolver:
 
     def page_counts(self, scan: Scan) -> Counter[str]:
         counts: Counter[str] = Counter()
-        totals = np.bincount(scan.rows["page"]).tolist()
+        totals = np.bincount(scan.tables["requests"]["page"]).tolist()
         for raw, count in zip(scan.values["page"].listed(), totals, strict=True):
             target = raw.partition(SEPARATOR)[2].partition(b"?")[0]
             counts[self._url(scan.layout.dialect, target, b"").page] += count
         return counts
 
     def _resolve(self, scan: Scan) -> Facts:
-        dialect, is_asset = scan.layout.dialect, scan.rows["is_asset"].astype(np.bool_)
-        senders, has_agent = self._senders(scan, scan.rows["sender"][~is_asset])
+        dialect, (senders, has_agent) = scan.layout.dialect, self._senders(scan)
+        tables = {table: dict(rows) for table, rows in scan.tables.items()}
+        with_rows = [tables["requests"], tables["asset_requests"]]
         referrers = self._results(dialect, "referrer", scan.values["referrer"])
-        rows, marks = dict(scan.rows), dict(scan.marks)
-        for table in (rows, marks):
-            table["time"] = self._in_utc(dialect, table["time"], table.pop("zoneless"))
-            table["referrer"] = referrers.take(table["referrer"])
+        for rows in tables.values():
+            rows["time"] = self._in_utc(dialect, rows["time"], rows.pop("zoneless"))
+            rows["referrer"] = referrers.take(rows["referrer"])
             if not has_agent.all():  # some proxies write a dash for every header
-                silent = table["referrer"] == NOT_SENT_ID
-                silent &= ~has_agent[table["sender"]]
-                table["referrer"][silent] = self._id_of("referrer", UNSURE)
-        rows |= self._pages(scan, senders["host"])
-        for field in scan.layout.words:
-            rows[field] = self._results(dialect, field, scan.values[field]).take(rows[field])
-        if dialect.events:
-            rows["method"] = np.where(rows["method"] == GET, EVENT, rows["method"])
-        else:
-            del rows["millis"]
-        del rows["is_asset"]
-        requests, asset_requests = take(rows, ~is_asset), take(rows, is_asset)
-        return Facts(
-            senders, {"requests": requests, "asset_requests": asset_requests, "marks": marks}
-        )
+                silent = (rows["referrer"] == NOT_SENT_ID) & ~has_agent.take(rows["sender"])
+                rows["referrer"][silent] = self._id_of("referrer", UNSURE)
+        pages = self._pages(scan, senders["host"], with_rows)
+        words = {
+            field: self._results(dialect, field, scan.values[field]) for field in scan.layout.words
+        }
+        for rows in with_rows:
+            rows |= {field: pages[field].take(rows["page"]) for field in ("page", "campaign")}
+            rows |= {field: ids.take(rows[field]) for field, ids in words.items()}
+            if dialect.events:
+                rows["method"] = np.where(rows["method"] == GET, EVENT, rows["method"])
+            else:
+                del rows["millis"]
+        return Facts(senders, tables)
 
-    def _senders(self, scan: Scan, of_requests: Array) -> tuple[Columns, Array]:
+    def _senders(self, scan: Scan) -> tuple[Columns, Array]:
         """The senders, and a mask of those whose agent is not an empty header."""
         clients, agents, hosts = (
             self._results(scan.layout.dialect, field, scan.values[field]).take(scan.senders[field])
             for field in ("visitor", "agent", "host")
         )
-        self.proxies.add(clients, agents["hash"], of_requests)
+        self.proxies.add(clients, agents["hash"], scan.tables["requests"]["sender"])
         senders = {
             "visitor": clients["hash"] ^ agents["hash"] * clients["with_agent"],
             "client": clients["address"],
@@ -147,21 +146,24 @@ class Resolver:
         }
         return senders, agents["id"] != NOT_SENT_ID
 
-    def _pages(self, scan: Scan, sender_hosts: Array) -> Columns:
-        """A page is a host and a target, so each target gets its host's id, if it has one."""
-        values, rows = scan.values["page"], scan.rows["page"]
-        if len(rows) and sender_hosts.any():
-            hosts, count = sender_hosts[scan.rows["sender"]].astype(np.int64), values.size
-            if hosts.min() == hosts.max():
-                text = values.text[:-PADDING].tobytes().replace(b"\n", b"\0%d\n" % hosts[0])
+    def _pages(self, scan: Scan, sender_hosts: Array, tables: list[Columns]) -> Array:
+        """What each number in the tables' `page` stands for. Hosts may make it renumber them."""
+        values = scan.values["page"]
+        if values.size and sender_hosts.any():
+            count = values.size
+            if sender_hosts.min() == sender_hosts.max():
+                text = values.text[:-PADDING].tobytes().replace(b"\n", b"\0%d\n" % sender_hosts[0])
             else:
-                targets = values.listed()
-                keys, rows = np.unique(hosts * count + rows, return_inverse=True)
-                pairs = ((targets[key % count], key // count) for key in keys.tolist())
-                text, count = b"".join(b"%b\0%d\n" % pair for pair in pairs), len(keys)
+                keys = [
+                    sender_hosts[rows["sender"]] * np.int64(count) + rows["page"] for rows in tables
+                ]
+                found, targets = distinct(np.concatenate(keys)), values.listed()
+                for rows, some in zip(tables, keys, strict=True):
+                    rows["page"] = found.searchsorted(some)
+                pairs = ((targets[key % count], key // count) for key in found.tolist())
+                text, count = b"".join(b"%b\0%d\n" % pair for pair in pairs), len(found)
             values = Values(padded(text), count)
-        found = self._results(scan.layout.dialect, "page", values)
-        return {field: found[field].take(rows) for field in ("page", "campaign")}
+        return self._results(scan.layout.dialect, "page", values)
 
     def _results(self, dialect: Dialect, field: str, values: Values) -> Array:
         if (dialect, field) not in self._memos:
@@ -250,6 +252,8 @@ class Resolver:
         return _pack_page(page, self._id_of("campaign", campaign_word(url.query)))
 
     def _url(self, dialect: Dialect, target: bytes, query: bytes) -> Url:
+        if dialect.final_names:
+            return Url("", plain_name(target))
         return self._namer.name(
             unescaped(target, dialect.escapes),
             query and unescaped(query, dialect.escapes),

@@ -65,7 +65,7 @@ class Outcome:
 def clean(stored: Columns, assets: Columns, span: Span, rules: Rules, outcome: Outcome) -> Cleaned:
     """`stored` requests reach beyond `span`, so that the rules see each one's neighbourhood."""
     order = by_visitor(stored["visitor"], stored["time"], stored["millis"])
-    requests = {name: stored[name][order] for name in JUDGED_BY if name != "millis"}
+    requests = {name: stored[name].take(order) for name in JUDGED_BY if name != "millis"}
     activity = Activity(requests, rules.page_kinds.take(requests["page"]))
     inside, statuses, bots = within(requests["time"], span), requests["status"], rules.bots
     left = np.ones(len(inside), np.bool_)
@@ -92,7 +92,7 @@ def clean(stored: Columns, assets: Columns, span: Span, rules: Rules, outcome: O
     if (partial := statuses == 206).any():
         drop("reload", partial & _fetched_lately(activity, left, rules.timeout))
     kept = np.flatnonzero(left)
-    viewed = {name: requests[name][kept] for name in VIEW_FIELDS}
+    viewed = {name: requests[name].take(kept) for name in VIEW_FIELDS}
     acted = np.flatnonzero((failed | (posts & ~activity.has(EXCLUDED))) & inside)
     actions = {name: stored[name][order[acted]] for name in ACTION_FIELDS} | {
         "kind": np.where(failed[acted], FAILED_PAGE, POSTED),

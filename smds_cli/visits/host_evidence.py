@@ -129,13 +129,17 @@ def _visitor_counts(rows: Columns, settled: Array, urls: Urls) -> list[list[int]
     # Spam sends one referrer again and again, and an embedded page gets that of its assets.
     follows = (before >= 0) & (times // DAY == times[before] // DAY)
     follows &= rows["referrer"][before] != rows["referrer"]
-    link = (referrers["page"] == pages["page"][before]) & (waited <= LINK_SECONDS)
+    link = follows & (referrers["page"] == pages["page"][before]) & (waited <= LINK_SECONDS)
     link &= rows["is_asset"] | (rows["page"] != rows["page"][before])
+    is_root = referrers["page"] == _ROOT
+    stays = link & (rows["is_asset"] | ~is_root)
     # Under `Referrer-Policy: origin` a page's assets name the root, whatever the page.
-    link |= rows["is_asset"] & (referrers["page"] == _ROOT) & (waited <= ASSET_SECONDS)
-    stays = (follows & link) | (rows["served"] & (pages["host"] == referrers["host"]))
+    stays |= follows & rows["is_asset"] & is_root & (waited <= ASSET_SECONDS)
+    stays |= rows["served"] & (pages["host"] == referrers["host"])
     stays &= keys >= 0
     visits = np.cumsum(run_starts(rows["visitor"]) | run_starts(times // DAY))
+    # Any site's link names its root, so after our root that counts only for want of better signs.
+    stays |= link & (keys >= 0) & ~among(visits, visits[stays])
     asked = (keys >= 0) & ~among(keys, settled)
     found, which = np.unique(keys[asked], return_inverse=True)
     pairs = visits[asked] << 32 | which

@@ -3,7 +3,7 @@ import math
 import pytest
 
 import smds_cli
-from smds_cli.answers.evidence import deviance, p_value
+from smds_cli.answers.statistics import deviance, p_value
 from tests.answers.traffic import DAY, MONDAY, WEEK, planted, steady, write_log
 from tests.naive import answers as naive
 

@@ -5,7 +5,7 @@ import pytest
 
 import smds_cli
 from benchmarks.synthetic import PLANTED, Site
-from tests.logs import records, spmf, visit
+from tests.logs import full_records, records, spmf, visit
 from tests.naive.smds import holds
 
 
@@ -100,7 +100,8 @@ def test_page_filters(shop):
 
 def test_itemsets(write):
     path = write(spmf([[(2, 1), 3, (4, 5)]] * 6 + [[(1, 2, 9), 3, (4, 5)], [7]]))
-    assert records(path)[0] == {
+    [first, *_] = full_records(path)
+    assert {key: first[key] for key in ("start", "pages", "steps")} == {
         "start": None,
         "pages": list("12345"),
         "steps": [["1", "2"], ["3"], ["4", "5"]],

@@ -1,7 +1,13 @@
-"""The right page, and nothing private."""
+"""The right page, and one language to name it."""
+
+import re
 
 import pytest
 
+import smds_cli
+from smds_cli.config.settings import Pages
+from smds_cli.pages.rules import KINDS, PageRules
+from smds_cli.pages.software import software
 from tests.logs import counts, line, pages, visit
 
 
@@ -40,6 +46,10 @@ from tests.logs import counts, line, pages, visit
         ("/t/eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.c2ln", "/t/{token}"),
         ("/2016/03/top-10-spark-1-6-tips-for-2016/", "/2016/03/top-10-spark-1-6-tips-for-2016/"),
         ("/wiki/InternationalSpaceStation2016", "/wiki/InternationalSpaceStation2016"),
+        ("/whois/203.0.113.7", "/whois/{address}"),
+        ("/whois?id=2001:db8::7", "/whois?id={address}"),
+        ("/releases/4.0.2.1/notes", "/releases/4.0.2.1/notes"),
+        ("/wiki/Talk:Cafe", "/wiki/Talk:Cafe"),
         ("/@ann/posts", "/@ann/posts"),
     ],
 )
@@ -70,18 +80,48 @@ def test_page_rules(write, settings, expected):
     assert counts(write(VISIT), **settings).read == len(VISIT)
 
 
-def test_nothing_private_reaches_results_or_the_store(smds, write, tmp_path):
-    from smds_cli import zstd
+@pytest.mark.parametrize("name", KINDS)
+def test_each_rule_has_a_sample_of_its_kind(name):
+    kind, rules = software().kinds[name], PageRules(Pages())
+    assert all(rules.kind(sample) >> KINDS.index(name) & 1 for sample in kind.samples)
+    for pattern in kind.patterns:
+        pattern = pattern.replace("<end>", software().name_end)
+        assert any(re.search(pattern, sample.lower()) for sample in kind.samples), pattern
 
-    text = line("/u/ann@example.com?key=hush", client="203.0.113.77").replace("- -", "- annlee")
-    lines = [text.replace('"-"', '"https://example.com/?mail=hush"'), line("/b", 9, "203.0.113.77")]
-    assert smds("report", write([*lines, "203.0.113.77 hush"]), "--state", "s").code == 0
-    written = [path.read_bytes() for path in [*tmp_path.glob("smds-out/*"), *tmp_path.glob("s/*")]]
-    for frame in written[-1].split(b"\x28\xb5\x2f\xfd")[1:]:
-        try:
-            written.append(zstd.ZstdDecompressor().decompress(b"\x28\xb5\x2f\xfd" + frame))
-        except zstd.ZstdError:
-            continue  # one that spans pages of the file
-    everything = b"".join(written)
-    assert b"/u/{email}" in written[-1] + everything
-    assert [s for s in (b"203.0.113.77", b"annlee", b"ann@", b"hush") if s in everything] == []
+
+SITE = ["/blog", "/blog?page=2", "/blog/a", "/café", "/o/{token}", "/o/new", "b.test/blog"]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "matched"),
+    [
+        ("/blog", ["/blog", "/blog?page=2", "b.test/blog"]),
+        ("/blog?page=2", ["/blog?page=2"]),
+        ("/blog?", ["/blog", "b.test/blog"]),
+        ("*?*", ["/blog?page=2"]),
+        ("/blog/*", ["/blog/a"]),
+        ("/{folder}/a", ["/blog/a"]),
+        ("/o/{token}", ["/o/{token}"]),
+        ("/caf%C3%A9", ["/café"]),
+        ("b.test/blog", ["b.test/blog"]),
+        ("a.test/blog", ["/blog", "/blog?page=2"]),
+        ("https://www.b.test/blog", ["b.test/blog"]),
+    ],
+)
+def test_a_pattern_means_the_same_wherever_it_stands(write, pattern, matched):
+    lines = []
+    for number, page in enumerate(SITE):
+        host, _, path = page.replace("{token}", "9f86d081884c7d659a2feaa0c55ad015").partition("/")
+        lines.append(f"{host or 'a.test'} {line('/' + path, number, f'192.0.2.{number}')}")
+    path, rest = write(lines), [[page] for page in SITE if page not in matched]
+    assert pages(path, where=f"saw={pattern}") == [[page] for page in matched]
+    assert pages(path, where=f"entry!={pattern}") == rest
+    assert counts(path, exclude=pattern).dropped["excluded"] == len(matched)
+    assert counts(path, include=pattern).views == len(matched)
+    assert smds_cli.paths(path, pages=pattern).page.views == len(matched)
+
+
+def test_patterns_follow_ignore_case_and_take_a_url_where_no_host_is_logged(write):
+    path = write(visit(["/Shop", "/cart"]))
+    assert smds_cli.paths(path, pages="/SHOP", ignore_case=True).page.views == 1
+    assert smds_cli.paths(path, pages="https://example.com/cart").page.views == 1

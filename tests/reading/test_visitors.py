@@ -100,10 +100,20 @@ def test_virtual_hosts_never_merge(write):
         for n, host in enumerate(["a.test:80", "A.test:443", "b.test:80"])
     ]
     after = [line("/", 9 * n, f"192.0.2.7 {host}") for n, host in enumerate(["a.test", "b.test"])]
-    assert pages(write(lines)) == pages(write(after)) == [["a.test/", "b.test/"]]
+    assert pages(write(lines)) == pages(write(after)) == [["/", "b.test/"]]
     mostly_one = [f"a.test {line(f'/{n % 2}', n - 99)}" for n in range(40)] + lines[2:]
     assert pages(write(mostly_one))[0][-2:] == ["/1", "b.test/"]
     assert pages(write(lines[:2])) == pages(write(lines), host="b.test") == [["/"]]
+
+
+def test_a_second_host_never_renames_the_pages_of_the_first(write):
+    def visits(host, count, at):
+        return [f"{host} {line('/', at + n, f'192.0.{at % 251}.{n}')}" for n in range(count)]
+
+    early = [*visits("stray.test", 2, 0), *visits("z.test", 25, 9)]
+    for later in (0, 5, 200):
+        found = pages(write([*early, *visits("b.test", later, 9000)]))
+        assert found == [["stray.test/"]] * 2 + [["/"]] * 25 + [["b.test/"]] * later
 
 
 MACHINES = {

@@ -13,15 +13,10 @@ from smds_cli.config.settings import Reading
 from smds_cli.errors import InputError, StateError
 from smds_cli.ingest import appending
 from smds_cli.mining.dynaweb.miner import DynaWeb
-from smds_cli.store.database import open_store
+from smds_cli.store.connecting import open_store
 from smds_cli.visits import slices
 from tests.logs import counts, line, pages, visit
 from tests.state.rotation import cron
-
-
-@pytest.fixture
-def state(tmp_path):
-    return tmp_path / "state"
 
 
 def both_results(logs, **settings):
@@ -214,3 +209,13 @@ def test_status_shows_a_source_that_vanished(smds, write, state):
     assert "Vanished" in smds("status", "--state", state).out
     smds("mine", write(visit(["/a", "/b"]), "access.log.1"), "--state", state)
     assert smds_cli.status(state=state).vanished == []
+
+
+@pytest.mark.parametrize("command", ["mine", "dynaweb", "changes", "paths --page /a", "report"])
+def test_a_cached_run_keeps_its_notes(smds, write, state, command):
+    path = write([text.partition(' "-"')[0].replace(" +0000", "") for text in visit(["/a", "/b"])])
+    smds("report", path, "--state", state)
+    notes = smds(*command.split(), path, "--state", state).err
+    assert notes == smds(*command.split(), path).err
+    assert notes.count("no user agents") == notes.count("name no zone") == 1
+    assert smds_cli.status(state=state).last_run.notes == notes.splitlines()

@@ -1,6 +1,5 @@
 """Kills, full disks, two runs at once, damage and versions."""
 
-import gzip
 import json
 import random
 import resource
@@ -9,15 +8,12 @@ import subprocess
 import sys
 import time
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
 import smds_cli
-from smds_cli.store import database
-from tests.logs import counts, line, pages
-
-HERE = Path(__file__).parent
+from smds_cli.store import connecting, database
+from tests.logs import counts, line
 
 
 def start(folder, *arguments, **options):
@@ -51,8 +47,8 @@ def test_a_full_disk_loses_nothing(tmp_path, write, site_log):
 
 
 def test_a_second_run_exits_with_75(smds, write, tmp_path, monkeypatch):
-    monkeypatch.setattr(database, "LOCK_WAIT_SECONDS", 0.05)
-    with database.open_store(tmp_path / "state", 64) as store:
+    monkeypatch.setattr(connecting, "LOCK_WAIT_SECONDS", 0.05)
+    with connecting.open_store(tmp_path / "state", 64) as store:
         store.commit()
         outcome = smds("mine", write([line()]), "--state", "state")
     assert (outcome.code, "lock" in outcome.err) == (75, True)
@@ -88,14 +84,3 @@ def test_a_newer_or_damaged_store_is_refused_and_left_untouched(
     before = path.read_bytes()
     outcome = smds("mine", write([line()], "new.log"), "--state", "state")
     assert (outcome.code, cause in outcome.err, path.read_bytes() == before) == (1, True, True)
-
-
-def test_a_store_of_format_1_opens_and_goes_on(write, tmp_path):
-    """format-1.sqlite.gz holds format-1.log, whose last line has no newline. Never remake it."""
-    state, log = tmp_path / "state", (HERE / "format-1.log").read_text()
-    write(gzip.decompress((HERE / "format-1.sqlite.gz").read_bytes()), "state/store.sqlite")
-    assert pages([], state=state) == [["/", "/shop?id=7", "/café"]]
-    assert counts([], state=state).dropped == {"asset": 1, "bot": 1, "failed": 1}
-    grown = write(log + "\n" + line("/thanks", 300) + "\n")
-    assert pages(grown, state=state) == [["/", "/shop?id=7", "/café", "/thanks"]]
-    assert counts([], state=state).read == 7

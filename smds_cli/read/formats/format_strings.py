@@ -98,7 +98,7 @@ def compile_w3c(header: str, chosen: Mapping[str, str]) -> Layout | None:
     for name in names:
         pattern = patterns.get(name.lower().removesuffix("-local"), b"")
         field = "time" if pattern else fields.get(name, "")
-        scale = scale_of(field, flavour, name) if field else 1
+        scale = scale_of(field, flavour, name)
         steps.append(Step(operations.CELL, field, pattern, scale))
     if missing_fields(step.field for step in steps) or not set(chosen) <= set(found):
         return None
@@ -221,7 +221,7 @@ def _steps(pieces: list[Variable | str], fields: dict[str, str]) -> Iterator[Ste
                 )
             continue
         field = fields.get(piece.name, "")
-        scale = scale_of(field, "text", piece.name) if field else 1
+        scale = scale_of(field, "text", piece.name)
         delimited = piece.pattern is None and isinstance(following, str)
         if piece.pattern is not None and field == "time":
             yield Step(operations.STAMP, field, piece.pattern)

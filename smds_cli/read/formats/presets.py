@@ -62,5 +62,7 @@ def fields_among(
 
 
 def scale_of(field: str, log_format: str, logged_name: str) -> float:
+    if field not in FIELDS or FIELDS[field].kind != "number":
+        return 1
     usual = {plain(name): name for name in FIELDS[field].names_in(log_format)}
     return FIELDS[field].scale(log_format, usual.get(plain(logged_name), ""))

@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from smds_cli.facts import Table
 from smds_cli.jit import helper, kernel
 from smds_cli.model import Array, Columns
 from smds_cli.read.scan.assets import NO_ASSET, SCRIPT, asset_kind, names_inner_page
-from smds_cli.read.scan.interning import KEY_WIDTH, intern, intern_pair, texts_of
+from smds_cli.read.scan.interning import KEY_WIDTH, digest_of, intern, number_of, texts_of
 from smds_cli.read.scan.layout import Layout
 from smds_cli.read.scan.lines import ASSET, MALFORMED, NOT_A_REQUEST, REQUEST, Lines
-from smds_cli.read.scan.machine import PADDING, byte_at, short_word
+from smds_cli.read.scan.machine import PADDING, byte_at, folded_product, short_word
 from smds_cli.read.scan.operations import (
     ABSENT,
     BYTES,
@@ -28,7 +29,6 @@ from smds_cli.read.scan.operations import (
     SLOTS,
     STATUS,
     TARGET,
-    TIME,
     find_fields,
     method_end,
     skip_wrapper,
@@ -44,22 +44,23 @@ from smds_cli.read.scan.stamps import (
 )
 from smds_cli.schema import GET, NO_NUMBER, OTHER_METHOD, POST
 
-# The fields that are interned in any layout, each as its first slot and their number. A mark
-# needs all but the last.
+_QUERY = SLOT["query"]
+# What is interned in any layout, each as its first slot and their number. The last three are the
+# parts of a sender, and are looked at only when the sender is new.
 _GROUPS = {
+    "referrer": (REFERRER, 1),
+    "page": (_QUERY, 2),
     "visitor": (CLIENT, 3),
     "agent": (SLOT["agent"], 1),
     "host": (SLOT["host"], 1),
-    "referrer": (REFERRER, 1),
-    "page": (SLOT["query"], 2),
 }
-_OF_VISITOR, _OF_AGENT, _OF_HOST, _OF_REFERRER, _OF_PAGE = range(len(_GROUPS))
-# A scan's columns are the fields' slots, and these.
-_COLUMN = SLOT | {name: SLOTS + at for at, name in enumerate(("line", "zoneless", "is_asset"))}
-_LINE, _ZONELESS, _IS_ASSET = _COLUMN["line"], _COLUMN["zoneless"], _COLUMN["is_asset"]
-_SENDER, _LOADS, _MILLIS = SLOT["sender"], SLOT["loads"], SLOT["millis"]
-_IN_ROWS = ("line", "is_asset", "millis", "method", "status", "page")
-_IN_BOTH = ("time", "zoneless", "sender", "referrer")
+_OF_REFERRER, _OF_PAGE, _OF_PARTS = range(3)
+_OF_WORDS, _SENDER_SLOTS = len(_GROUPS), 5
+# Rows and marks start with the same columns. A layout's own words and numbers follow the rows'.
+_MARK_COLUMNS = ("time", "zoneless", "sender", "referrer", "loads", "bytes")
+_TIME, _ZONELESS, _SENDER, _REFERRER, _LOADS, _BYTES = range(len(_MARK_COLUMNS))
+_ROW_COLUMNS = (*_MARK_COLUMNS[:_LOADS], "line", "millis", "method", "status", "page")
+_LINE, _MILLIS, _METHOD, _STATUS, _PAGE, _MORE = range(_LOADS, len(_ROW_COLUMNS) + 1)
 
 _GET, _POST, _PRI, _HTTP = (
     int.from_bytes(word, "little") for word in (b"get", b"post", b"pri", b" HTTP/")
@@ -84,8 +85,7 @@ class Scan:
 
     layout: Layout
     senders: Columns
-    rows: Columns
-    marks: Columns
+    tables: dict[Table, Columns]
     values: dict[str, Values]
     first_line: int  # the first line with a time, or -1
     first_second: int
@@ -95,31 +95,39 @@ class Scan:
 def scan(lines: Lines, chosen: Array, layout: Layout, assets: Array) -> Scan:
     """Reads the chosen lines and records their reasons."""
     count, groups = len(chosen), _GROUPS | {name: (SLOT[name], 1) for name in layout.words}
-    places = 1 << (count + count // 4).bit_length()
-    # Rows fill the columns from the start, and marks from the end.
-    columns = np.empty((len(_COLUMN) + 1, count), np.int64)
+    names = (*_ROW_COLUMNS, *layout.words, *layout.numbers)
+    # Requests fill the rows from the start, and assets' requests from the end.
+    rows, marks = (np.empty((len(some), count), np.int64) for some in (names, _MARK_COLUMNS))
     keys = np.empty((len(groups), count, KEY_WIDTH), np.int32)
-    senders, mark_keys = np.empty((count, 2), np.int64), np.empty((count, 2), np.int64)
-    sizes, first = np.zeros(len(groups), np.int64), np.full(2, -1, np.int64)
+    senders = np.empty((_OF_WORDS - _OF_PARTS, count), np.int64)
+    places = 1 << (count + count // 4).bit_length()
+    numbered = len(groups) + 2  # senders and marks too
+    sizes, first = np.zeros(numbered, np.int64), np.full(2, -1, np.int64)
     stops = np.zeros(min(count, 256), np.int64)
-    rows, marks, sender_count = _scan(
+    requests, asset_requests = _scan(
         *(lines.data, lines.starts, lines.ends, lines.reasons, chosen),
         *(layout.steps, layout.text, assets, np.array(list(groups.values()), np.int64)),
         np.array([SLOT[name] for name in layout.numbers], np.int64),
         np.array(list(layout.numbers.values()), np.float64),
         np.uint64(secrets.randbits(64)),
-        *(columns, np.zeros((len(groups) + 2, places), np.int32), keys, sizes),
-        *(senders, mark_keys, first, stops),
-        *(np.empty(2 * SLOTS, np.int64), np.empty(len(groups), np.int64)),
-        np.zeros(PARTS, np.int64),
+        *(
+            rows,
+            marks,
+            np.zeros((numbered, places), np.int32),
+            np.empty((numbered, count), np.uint64),
+        ),
+        *(keys, sizes, senders, first, stops),
+        *(np.empty(2 * SLOTS, np.int64), np.zeros(PARTS, np.int64)),
     )
-    both, hosts = senders[:sender_count].T
-    in_rows = (*_IN_BOTH, *_IN_ROWS, *layout.words, *layout.numbers)
+    sender_count, mark_count = sizes[len(groups) :]
     return Scan(
         layout,
-        {"visitor": both >> 32, "agent": both & 0xFFFFFFFF, "host": hosts.copy()},
-        {name: columns[_COLUMN[name], :rows] for name in in_rows},
-        {name: columns[_COLUMN[name], count - marks :] for name in (*_IN_BOTH, "loads", "bytes")},
+        dict(zip(list(_GROUPS)[_OF_PARTS:], senders[:, :sender_count], strict=True)),
+        {
+            "requests": dict(zip(names, rows[:, :requests], strict=True)),
+            "asset_requests": dict(zip(names, rows[:, ::-1][:, :asset_requests], strict=True)),
+            "marks": dict(zip(_MARK_COLUMNS, marks[:, :mark_count], strict=True)),
+        },
         {
             name: Values(
                 texts_of(lines.data, keys[group, : sizes[group]], slots), int(sizes[group])
@@ -194,20 +202,20 @@ def _scan(
     number_slots: Array,
     scales: Array,
     seed: Any,
-    columns: Array,
+    rows: Array,
+    marks: Array,
     table: Array,
+    digests: Array,
     keys: Array,
     sizes: Array,
     senders: Array,
-    mark_keys: Array,
     first: Array,
     stops: Array,
     spans: Array,
-    ids: Array,
     parts: Array,
-) -> tuple[int, int, int]:
-    rows = marks = sender_count = 0
-    sender_table, mark_table = table[len(groups)], table[len(groups) + 1]
+) -> tuple[int, int]:
+    requests = asset_requests = 0
+    of_senders, of_marks = len(groups), len(groups) + 1
     for index in range(len(chosen)):
         line = chosen[index]
         for slot in range(2 * SLOTS):
@@ -238,36 +246,50 @@ def _scan(
         is_mark = asset != NO_ASSET and method == GET and 200 <= status < 400
         if is_mark and asset == SCRIPT and spans[2 * REFERRER] != ABSENT:
             is_mark = names_inner_page(data, spans[2 * REFERRER], spans[2 * REFERRER + 1])
-        for group in range(_OF_PAGE if is_mark else len(groups)):
-            ids[group] = intern(
-                data, spans, group, groups[group, 0], groups[group, 1], seed, table, keys, sizes
-            )
-        both = ids[_OF_VISITOR] << 32 | ids[_OF_AGENT]
-        sender = intern_pair(both, ids[_OF_HOST], seed, sender_table, senders, sender_count)
-        sender_count += sender == sender_count
+        known, digest = sizes[of_senders], digest_of(data, spans, CLIENT, _SENDER_SLOTS, seed)
+        sender = number_of(digest, of_senders, table, digests, sizes)
+        for group in range(_OF_PARTS, _OF_WORDS if sender == known else 0):
+            slot, slots = groups[group, 0], groups[group, 1]
+            part = intern(data, spans, group, slot, slots, seed, table, digests, keys, sizes)
+            senders[group - _OF_PARTS, sender] = part
+        referrer = intern(data, spans, _OF_REFERRER, REFERRER, 1, seed, table, digests, keys, sizes)
         zoneless = parts[OFFSET] == UNSET
         if is_mark:
-            both = sender << 32 | ids[_OF_REFERRER]
-            mark = intern_pair(both, 2 * seconds + zoneless, seed, mark_table, mark_keys, marks)
-            at = len(chosen) - 1 - mark
-            if mark == marks:
-                marks, columns[_LOADS, at], columns[BYTES, at] = marks + 1, 0, NO_NUMBER
-            columns[_LOADS, at] += 1
+            when = np.uint64(referrer << 33 | seconds << 1 | zoneless)
+            known, digest = sizes[of_marks], folded_product(digest, when ^ seed)
+            at = number_of(digest, of_marks, table, digests, sizes)
+            if at == known:
+                _begin(marks, at, seconds, zoneless, sender, referrer)
+                marks[_LOADS, at], marks[_BYTES, at] = 0, NO_NUMBER
+            marks[_LOADS, at] += 1
             size = _amount(data, spans[2 * BYTES], spans[2 * BYTES + 1], 1.0)
             if size != NO_NUMBER:
-                columns[BYTES, at] = max(columns[BYTES, at], 0) + size
+                marks[_BYTES, at] = max(marks[_BYTES, at], 0) + size
+            continue
+        if asset == NO_ASSET:
+            at, requests = requests, requests + 1
         else:
-            at, rows = rows, rows + 1
-            columns[_LINE, at], columns[_IS_ASSET, at] = line, asset != NO_ASSET
-            columns[METHOD, at], columns[STATUS, at] = method, status
-            columns[_MILLIS, at], columns[TARGET, at] = parts[MILLIS], ids[_OF_PAGE]
-            for group in range(_OF_PAGE + 1, len(groups)):
-                columns[groups[group, 0], at] = ids[group]
-            for number in range(len(scales)):
-                slot = number_slots[number]
-                columns[slot, at] = _amount(
-                    data, spans[2 * slot], spans[2 * slot + 1], scales[number]
-                )
-        columns[TIME, at], columns[_ZONELESS, at] = seconds, zoneless
-        columns[_SENDER, at], columns[REFERRER, at] = sender, ids[_OF_REFERRER]
-    return rows, marks, sender_count
+            at, asset_requests = len(chosen) - 1 - asset_requests, asset_requests + 1
+        _begin(rows, at, seconds, zoneless, sender, referrer)
+        rows[_LINE, at], rows[_MILLIS, at] = line, parts[MILLIS]
+        rows[_METHOD, at], rows[_STATUS, at] = method, status
+        rows[_PAGE, at] = intern(
+            data, spans, _OF_PAGE, _QUERY, 2, seed, table, digests, keys, sizes
+        )
+        column = _MORE
+        for group in range(_OF_WORDS, len(groups)):
+            slot = groups[group, 0]
+            rows[column, at] = intern(
+                data, spans, group, slot, 1, seed, table, digests, keys, sizes
+            )
+            column += 1
+        for number in range(len(scales)):
+            start, end = spans[2 * number_slots[number]], spans[2 * number_slots[number] + 1]
+            rows[column + number, at] = _amount(data, start, end, scales[number])
+    return requests, asset_requests
+
+
+@helper
+def _begin(rows: Array, at: int, seconds: int, zoneless: bool, sender: int, referrer: int) -> None:
+    rows[_TIME, at], rows[_ZONELESS, at] = seconds, zoneless
+    rows[_SENDER, at], rows[_REFERRER, at] = sender, referrer

@@ -2,7 +2,7 @@
 
 import base64
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -38,7 +38,7 @@ LIMITS = (
 """The first that fits is used. The last fits whatever the log holds."""
 
 
-def render(result: ReportResult) -> bytes:
+def render(result: ReportResult, where: Sequence[str] = ()) -> bytes:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(TEMPLATES),
         autoescape=True,
@@ -53,7 +53,7 @@ def render(result: ReportResult) -> bytes:
         "name": _name,
     }
     environment.globals |= {"charts": charts, "flow": flow, "wording": wording, "zip": zip}
-    template, facts = environment.get_template("report.html"), _facts(result)
+    template, facts = environment.get_template("report.html"), _facts(result) | {"where": where}
     for limits in LIMITS:
         branches, patterns_left_out = strongest_branches(result.mine.tree, limits.tree_nodes)
         parts = template.generate(

@@ -1,0 +1,144 @@
+"""`smds forget` and `keep_days`."""
+
+import pytest
+
+import smds_cli
+from benchmarks.synthetic import Site
+from smds_cli.errors import ConfigError
+from tests.logs import T0, counts, full_records, pages, visit
+from tests.stores import all_bytes, stored
+
+DAY = 86400
+
+
+def day(number, visitors=20, word=""):
+    extras = {"agent": f"Demo/{word}", "referrer": f"https://{word}x.example/{word}"}
+    targets = [f"/{number}{word}?utm_campaign={word}", f"/{word}.png", "/b", f"/{word}.js"]
+    return [
+        text
+        for n in range(visitors)
+        for text in visit(
+            targets, number * DAY + 100 * n, client=f"192.0.{number % 99}.{n}", **extras
+        )
+    ]
+
+
+OLD, NEW = day(0, word="bygone") + day(1), day(2) + day(3)
+
+
+def test_the_old_data_leaves_the_file_and_stays_away(smds, write, state):
+    path = write([*OLD, "junk", *NEW])
+    smds("report", path, "--state", state)
+    smds("report", path, "--state", state, "--where", "channel=referral")
+    [(visitor,), *_] = stored(state, "requests", "visitor")
+    assert b"bygone" in all_bytes(state)
+    result = smds("forget", "--before", "2025-03-07", "--state", state, "--json").json()
+    assert (result["before"], result["lines"]) == ("2025-03-07T00:00:00Z", len(OLD))
+    late = write(day(-1, word="bygone"), "late.log")
+    expected = full_records(write(NEW, "new.log"))
+    for logs, forgotten in (([], len(OLD)), (path, len(OLD)), ([path, late], len(OLD) * 3 // 2)):
+        assert b"bygone" not in all_bytes(state)
+        assert full_records(logs, state=state) == expected
+        lines = counts([], state=state)
+        assert lines.dropped == {"asset": len(NEW) // 2, "forgotten": forgotten, "malformed": 1}
+    assert b"bygone" not in all_bytes(state)
+    for table in ("requests", "asset_requests", "marks"):
+        times, visitors = zip(*stored(state, table, "time", "visitor"), strict=True)
+        assert min(times) >= T0 + 2 * DAY and visitor not in visitors
+    assert "2025-03-07" in smds("status", "--state", state).out
+
+
+def test_the_file_shrinks(write, site_log, state):
+    smds_cli.mine(write(site_log), state=state)
+    before = smds_cli.status(state=state).bytes
+    assert smds_cli.forget(before="1d", state=state).bytes == smds_cli.status(state=state).bytes
+    assert smds_cli.status(state=state).bytes < 0.8 * before
+
+
+def test_the_cut_off_never_moves_back_and_follows_the_zone(write, state):
+    counts(write(OLD + NEW), state=state, timezone="Asia/Tokyo")
+    assert smds_cli.forget(before="2025-03-07", state=state).before == "2025-03-06T15:00:00Z"
+    again = smds_cli.forget(before="2025-01-01", state=state)
+    assert (again.before, again.lines) == ("2025-03-06T15:00:00Z", 0)
+
+
+def test_all_can_be_forgotten_and_the_store_goes_on(write, state):
+    smds_cli.report(write(OLD), state=state)
+    smds_cli.forget(before="2025-03-07", state=state)
+    assert smds_cli.report(state=state).lines.dropped == {"forgotten": len(OLD)}
+    assert smds_cli.report(write(OLD + NEW), state=state).sessions == 40
+
+
+@pytest.mark.parametrize(("date", "cause"), [("2105-01-01", "future"), ("soon", "2025-03-05")])
+def test_a_bad_date_erases_nothing(write, state, date, cause):
+    before = counts(write(OLD), state=state)
+    with pytest.raises(ConfigError, match=cause):
+        smds_cli.forget(before=date, state=state)
+    assert counts([], state=state) == before
+
+
+def test_forget_needs_a_store(smds):
+    assert smds("forget", "--before", "7d").code == 2
+    assert "holds no store" in smds("forget", "--before", "7d", "--state", "typo").err
+
+
+@pytest.mark.parametrize("strays", [[], day(9, 1), day(30, 1), day(4000, 90)], ids=range(4))
+def test_keep_days_under_cron_equals_one_run_whatever_the_strays(write, state, strays):
+    lines = []
+    for number in range(6):
+        lines += day(number) + (strays if number == 3 else [])
+        found = smds_cli.mine(write(lines), state=state, keep_days=2)
+    assert found == smds_cli.mine(write(lines), keep_days=2)
+    assert smds_cli.status(state=state).forgotten_before == "2025-03-09T00:00:00Z"
+    assert found.lines.dropped["forgotten"] == 4 * len(day(0))
+
+
+def test_keep_days_applies_when_it_is_set_and_only_then(write, state):
+    path = write(OLD + NEW)
+    assert [len(pages(path, state=state, keep_days=n)) for n in (None, 3, 2, 9)] == [80, 60, 40, 40]
+    assert len(pages(write(day(4), "more.log"), state=state)) == 60
+
+
+def test_a_run_that_fails_forgets_nothing(smds, write, state):
+    before = counts(write(OLD + NEW), state=state)
+    assert (
+        smds("mine", write(["junk"] * 30, "bad.log"), "--state", state, "--keep-days", 1).code == 1
+    )
+    assert counts([], state=state) == before
+
+
+def test_page_names_outlast_the_days_that_chose_the_main_host(write, state):
+    counts(write([f"a.test {text}" for text in day(0) + day(3)]), state=state)
+    later = pages(write([f"b.test {text}" for text in day(2, 40)], "b.log"), state=state)[20:]
+    smds_cli.forget(before="2025-03-07", state=state)
+    assert pages([], state=state) == later
+    assert later[-1] == ["/3", "/b"]
+
+
+def kinds(result):
+    """The larger profiles' ids, by the pages that most of their sessions visit."""
+    large = (profile for profile in result.profiles if profile.share > 0.04)
+    return {frozenset(page for page, w in p.pages.items() if w > 0.6): p.id for p in large}
+
+
+@pytest.mark.parametrize("batch_size", [200, 1500])
+def test_profile_ids_last(write, state, batch_size):
+    lines = list(Site(days=16, visits_per_day=150, seed=3).lines())
+    settings = {"state": state, "batch_size": batch_size}
+    first = kinds(smds_cli.dynaweb(write("".join(lines[: len(lines) // 2])), **settings))
+    smds_cli.forget(before="5d", state=state)
+    for eighths in range(4, 9):
+        path = write("".join(lines[: len(lines) * eighths // 8]))
+        found = kinds(smds_cli.dynaweb(path, keep_days=5, **settings))
+        lasting = first.keys() & found.keys()
+        assert len(lasting) >= 5
+        assert {kind: found[kind] for kind in lasting} == {kind: first[kind] for kind in lasting}
+    [campaign] = [name for kind, name in found.items() if "/spring-sale" in kind]
+    assert campaign not in first.values()
+
+
+def test_other_settings_learn_afresh_after_forgetting(write, site_log, state):
+    smds_cli.dynaweb(write(site_log), state=state)
+    smds_cli.forget(before="4d", state=state)
+    grouped = smds_cli.dynaweb(state=state, groups=["/blog/*"])
+    assert grouped.profiles[0].name == "/blog/*"

@@ -13,7 +13,7 @@ import yaml
 
 from benchmarks.bitstrings import BitStrings
 from benchmarks.planted_profiles import FOUND_COSINE, Site, sequences_of
-from smds_cli.config.profiles import DynaWebSettings
+from smds_cli.config.dynaweb_settings import DynaWebSettings
 from smds_cli.mining.dynaweb.evolution import Evolution, found_population
 from smds_cli.mining.dynaweb.kernels import PAD
 from smds_cli.mining.dynaweb.pagesets import PageSets

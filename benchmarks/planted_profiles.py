@@ -6,7 +6,7 @@ from datetime import UTC
 import numpy as np
 
 from smds_cli.answers.profiles import describe
-from smds_cli.config.profiles import DynaWebSettings
+from smds_cli.config.dynaweb_settings import DynaWebSettings
 from smds_cli.mining.dynaweb.miner import DynaWeb
 from smds_cli.model import Sequences, Sessions
 from smds_cli.visits.calendar import DAY, Calendar

@@ -22,7 +22,7 @@ from benchmarks import planted_profiles as planted
 from benchmarks.paper_dynaweb import paper_settings
 from benchmarks.planted_profiles import Site
 from smds_cli.answers import trends
-from smds_cli.config.profiles import DynaWebSettings
+from smds_cli.config.dynaweb_settings import DynaWebSettings
 from smds_cli.mining.dynaweb.archive import Archive
 from smds_cli.mining.dynaweb.centres import MIN_RELEVANCE
 from smds_cli.mining.dynaweb.extraction import extract

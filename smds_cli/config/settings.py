@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from smds_cli.config.profiles import DynaWebSettings
+from smds_cli.config.dynaweb_settings import DynaWebSettings
 from smds_cli.config.section import Section, about
 from smds_cli.schema import FIELDS
 

@@ -126,7 +126,8 @@ class Formats:
     def name_of(self, line: bytes) -> str:
         """The preset that a line of the tolerant layout is closest to."""
         before, _, after = line.partition(b" [")
-        shape = (before.count(b" "), after.count(b'"'), after.count(b"["))
+        bare_gaps = b"".join(after.split(b'"')[::2]).count(b" ")
+        shape = (before.count(b" "), after.count(b'"'), after.count(b"["), bare_gaps)
         if shape not in self._names:
             lines = Lines.of(padded(line))
             fitting = (

@@ -1,7 +1,7 @@
 import numpy as np
 
 from benchmarks.planted_profiles import sequences_of
-from smds_cli.config.profiles import DynaWebSettings
+from smds_cli.config.dynaweb_settings import DynaWebSettings
 from smds_cli.mining.dynaweb.centres import Centres
 from smds_cli.mining.dynaweb.kernels import PAD, WIDTH
 from smds_cli.mining.dynaweb.pagesets import PageSets

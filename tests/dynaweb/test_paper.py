@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks import paper_dynaweb as paper
-from smds_cli.config.profiles import DynaWebSettings
+from smds_cli.config.dynaweb_settings import DynaWebSettings
 
 
 def test_the_two_peaks_of_section_5():

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from smds_cli.config.profiles import DynaWebSettings
+from smds_cli.config.dynaweb_settings import DynaWebSettings
 from smds_cli.mining.dynaweb.archive import Archive
 from smds_cli.mining.dynaweb.centres import grouped
 from smds_cli.mining.dynaweb.extraction import PASSES, Clusters

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.random import Generator
 
-from smds_cli.config.profiles import DynaWebSettings
+from smds_cli.config.dynaweb_settings import DynaWebSettings
 from smds_cli.mining.dynaweb.archive import Archive
 from smds_cli.mining.dynaweb.evolution import Evolution, found_population
 from smds_cli.mining.dynaweb.extraction import extract

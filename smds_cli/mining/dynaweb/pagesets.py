@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from smds_cli.config.profiles import DynaWebSettings
+from smds_cli.config.dynaweb_settings import DynaWebSettings
 from smds_cli.mining.dynaweb.centres import Centres
 from smds_cli.mining.dynaweb.fitness import REACH, densities, robust_weights
 from smds_cli.mining.dynaweb.kernels import PAD, WIDTH, pick_greedily

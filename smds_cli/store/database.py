@@ -46,7 +46,7 @@ class Store:
             return _PLAIN + data
         return _PACKED + zstd.compress(data, options={_LEVEL: 1, _CHECKSUM_FLAG: 1})
 
-    def unpack(self, data: bytes | memoryview, kind: type[Value]) -> Value:
+    def unpack(self, data: bytes, kind: type[Value]) -> Value:
         body = memoryview(data)[1:]
         return msgspec.msgpack.decode(zstd.decompress(body) if self.lasting else body, type=kind)
 

@@ -20,7 +20,7 @@ class _Column(msgspec.Struct, array_like=True):
 class PackedColumns:
     """Unpacks only the columns that are asked for."""
 
-    def __init__(self, store: Store, data: bytes | memoryview) -> None:
+    def __init__(self, store: Store, data: bytes) -> None:
         self.count, self._columns = store.unpack(data, tuple[int, dict[str, _Column]])
         self._compressed = store.lasting
 

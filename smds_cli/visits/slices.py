@@ -66,7 +66,7 @@ def read_slices(
 
 def _unpacked(store: Store, data: bytes, details: tuple[str, ...]) -> Cleaned:
     views, actions = (
-        PackedColumns(store, part) for part in msgspec.msgpack.decode(data, type=list[memoryview])
+        PackedColumns(store, part) for part in msgspec.msgpack.decode(data, type=list[bytes])
     )
     return Cleaned(
         {name: views.column(name, FIELDS[name].stored_as) for name in (*VIEW_FIELDS, *details)},

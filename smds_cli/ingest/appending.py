@@ -127,10 +127,10 @@ class Appender:
                 "extract would. Leave the repeated lines out, so that they do not count twice. "
                 "Nothing was added."
             )
-        for reading in self._with_bad_lines[:FILES_WITH_EXAMPLES]:
-            shown = list(map(diagnosis.located, reading.bad_lines))
+        for passage in self._with_bad_lines[:FILES_WITH_EXAMPLES]:
+            shown = list(map(diagnosis.located, passage.bad_lines))
             self._ingested.examples.setdefault("malformed", Counter()).update(shown)
-            note("\n  ".join([f"{reading.name}: {reading.failed:,} malformed, left out.", *shown]))
+            note("\n  ".join([f"{passage.name}: {passage.failed:,} malformed, left out.", *shown]))
         if self._resolver.used_zone:
             self._store.set_meta("zone", zone := self._settings.timezone)
             note(f"Stamps that name no zone were read as {zone}. Set --timezone if that is wrong.")
@@ -141,7 +141,7 @@ class Appender:
         self,
         opened: OpenFile,
         chunker: Chunker,
-        reading: _Passage,
+        passage: _Passage,
         file: SeenFile,
         progress: Callable[[int], None],
     ) -> None:
@@ -149,24 +149,24 @@ class Appender:
         key = self._key(chunk, chunker) if chunk else None
         is_whole = True
         if chunk and key:
-            reading.record, chunk, is_whole = self._identify(opened, chunker, chunk, key)
+            passage.record, chunk, is_whole = self._identify(opened, chunker, chunk, key)
             if chunk:
-                self._ledger.supersede(key, reading.record.lines, chunk.head)
+                self._ledger.supersede(key, passage.record.lines, chunk.head)
             piece: Chunk | FileSpan | None = chunk
             while piece:
-                self._submit(partial(self._keep, reading, reading.record), piece)
+                self._submit(partial(self._keep, passage, passage.record), piece)
                 progress(opened.position)
                 piece = chunker.next_span(self._chunk_bytes) or chunker.next(self._chunk_bytes)
         if is_whole and (rest := chunker.unfinished()):
             if chunk and not key:  # the headers before a first data line go with it
                 rest = replace(chunk, data=padded(chunk.head(chunk.size), rest.head(rest.size)))
             self._queue.finish()
-            self._read_unfinished(reading, rest, key, opened.path)
+            self._read_unfinished(passage, rest, key, opened.path)
         if is_whole and chunker.resumable:
             file.offset, file.header = chunker.offset, chunker.header
             file.offset_digest = opened.fingerprint(chunker.offset)
         file.digest = b"" if opened.cut_off else file.digest
-        self._queue.afterwards(partial(self._close, reading, opened, file))
+        self._queue.afterwards(partial(self._close, passage, opened, file))
 
     def _submit(self, then: Callable[[ChunkResult], None], chunk: Chunk | FileSpan) -> None:
         self._queue.submit(then, read_chunk, chunk, self._settings.reading, self._explain)
@@ -218,10 +218,10 @@ class Appender:
         return record, chunk.after(int(lines.starts[most])), True
 
     def _read_unfinished(
-        self, reading: _Passage, rest: Chunk, key: bytes | None, path: str
+        self, passage: _Passage, rest: Chunk, key: bytes | None, path: str
     ) -> None:
         """A last line with no newline is kept as a log of its own, until it is finished."""
-        parent, text, own_key = reading.record, rest.head(rest.size), Lines.of(rest.data).key(-1)
+        parent, text, own_key = passage.record, rest.head(rest.size), Lines.of(rest.data).key(-1)
         after_lines = parent.lines if parent else 0
         if self._ledger.has_unfinished(key, after_lines, text):
             return
@@ -230,19 +230,19 @@ class Appender:
         self._ledger.supersede(key, after_lines, rest.head)
         result = read_chunk(rest, self._settings.reading, self._explain)
         if parent is None and result.reasons["oversized"]:
-            raise InputError(f"{reading.name}, line 1: one line of over 1 MiB. Name an access log.")
+            raise InputError(f"{passage.name}, line 1: one line of over 1 MiB. Name an access log.")
         if parent is None and not result.scans:
             if result.bad_lines and not self._store.lasting:
-                reading.failed, reading.bad_lines = 1, result.bad_lines
-                self._doubt, reading.failed = self._refusal(reading), 0
+                passage.failed, passage.bad_lines = 1, result.bad_lines
+                self._doubt, passage.failed = self._refusal(passage), 0
             return
         line = Unfinished(parent.id if parent else None, after_lines, len(text), digest_of(text))
         record = self._ledger.add(own_key, path, line)
         record.lines = after_lines
-        self._keep(reading, record, result)
+        self._keep(passage, record, result)
         self._ledger.save(record)
 
-    def _keep(self, reading: _Passage, record: StoredLog, result: ChunkResult) -> None:
+    def _keep(self, passage: _Passage, record: StoredLog, result: ChunkResult) -> None:
         dropped: Counter[str] = Counter()
         if result.scans:
             facts, dropped["ignored_client"] = self._resolver.facts(result.scans)
@@ -255,49 +255,49 @@ class Appender:
                 (scan.first_line, scan.first_second) for scan in result.scans
             )[1]
         shown = [bad._replace(number=record.lines + bad.number) for bad in result.bad_lines]
-        reading.bad_lines = (reading.bad_lines + shown)[:BAD_LINES_SHOWN]
-        reading.failed += result.reasons["malformed"]
-        reading.read += _readable(result.reasons + dropped)
-        record.lines, reading.has_news = record.lines + len(result.short_hashes) // 2, True
+        passage.bad_lines = (passage.bad_lines + shown)[:BAD_LINES_SHOWN]
+        passage.failed += result.reasons["malformed"]
+        passage.read += _readable(result.reasons + dropped)
+        record.lines, passage.has_news = record.lines + len(result.short_hashes) // 2, True
         if not record.unfinished:
             logs.add_line_hashes(self._store, record.id, result.short_hashes)
         for scan in result.assets:
             examples = self._ingested.examples.setdefault("asset", Counter())
             examples.update(dict(self._resolver.page_counts(scan).most_common(1000)))
-        if not reading.read and reading.failed >= HOPELESS:
-            raise self._refusal(reading)
+        if not passage.read and passage.failed >= HOPELESS:
+            raise self._refusal(passage)
 
-    def _close(self, reading: _Passage, opened: OpenFile, file: SeenFile) -> None:
-        record = reading.record
+    def _close(self, passage: _Passage, opened: OpenFile, file: SeenFile) -> None:
+        record = passage.record
         if record:
             file.log, file.lines = record.id, record.lines
-            if reading.has_news:
+            if passage.has_news:
                 self._ledger.save(record)
-                self._names[record.id] = reading.name
+                self._names[record.id] = passage.name
         self._ledger.saw(opened, file)
-        if not reading.failed:
+        if not passage.failed:
             return
-        self._with_bad_lines.append(reading)
+        self._with_bad_lines.append(passage)
         # The whole log is judged, as it would be in one run.
         reasons = Counter(record.reasons if record else {})
         read, failed = (
-            max(reading.read, _readable(reasons)),
-            max(reading.failed, reasons["malformed"]),
+            max(passage.read, _readable(reasons)),
+            max(passage.failed, reasons["malformed"]),
         )
         if failed < FEW_BAD_LINES and (read or self._ledger.has_read(opened.path)):
             return
-        if failed == 1 and b'"' in reading.bad_lines[0].text and reading.head[:1] != b"{":
-            self._doubt = self._refusal(reading)  # the end of a line that rotation cut in two
+        if failed == 1 and b'"' in passage.bad_lines[0].text and passage.head[:1] != b"{":
+            self._doubt = self._refusal(passage)  # the end of a line that rotation cut in two
         elif read < READABLE_SHARE * (read + failed):
-            raise self._refusal(reading)
+            raise self._refusal(passage)
 
-    def _refusal(self, reading: _Passage) -> InputError:
-        facts = (reading.name, reading.head, reading.bad_lines[0], reading.read, reading.failed)
+    def _refusal(self, passage: _Passage) -> InputError:
+        facts = (passage.name, passage.head, passage.bad_lines[0], passage.read, passage.failed)
         return diagnosis.unrecognised(*facts, self._settings.reading)
 
 
 def _readable(reasons: Counter[str]) -> int:
-    return sum(reasons[fate] for fate in ("request", "asset", "not_a_request", "ignored_client"))
+    return sum(reasons[name] for name in ("request", "asset", "not_a_request", "ignored_client"))
 
 
 def _shared(ours: Array, theirs: Array) -> int:

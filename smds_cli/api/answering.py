@@ -6,6 +6,7 @@ The miners are imported late, so that a run with nothing new never loads the com
 from smds_cli.answers import overview as overview_answer
 from smds_cli.answers import paths as paths_answer
 from smds_cli.api.caching import remembered
+from smds_cli.api.forgetting import note_profiling
 from smds_cli.api.stages import Stages
 from smds_cli.results.changes import ChangesResult
 from smds_cli.results.journeys import MineResult
@@ -40,6 +41,7 @@ def profiles(stages: Stages) -> ProfilesResult:
         miner = evolve(stages.run, history)
         return answer.profiles(scope, miner, history, numbers, stages.run.settings.top)
 
+    note_profiling(stages.run)
     return remembered(stages, ProfilesResult, compute)
 
 

@@ -163,7 +163,8 @@ def forget(
     with open_run("forget", (), config, progress, settings) as run:
         lines = forget_before(run, str(before))
         run.store.commit()
-        return Forgotten(iso(retention.cut_off(run.store)), lines, run.store.size())
+        second = retention.cut_off(run.store)
+        return Forgotten(iso(second) if second else None, lines, run.store.size())
 
 
 def _report_files(result: ReportResult, where: tuple[str, ...]) -> dict[str, bytes]:

@@ -6,6 +6,7 @@ import numpy as np
 from smds_cli.api.run import Run
 from smds_cli.config.clock import HOUR, zone_named
 from smds_cli.config.load import Layer, combine, layer_from, still_known
+from smds_cli.config.settings import PROFILE_SHAPING
 from smds_cli.mining.dynaweb.inheritance import Inheritance
 from smds_cli.mining.dynaweb.miner import DynaWeb
 from smds_cli.model import Sequences, Sessions, distinct
@@ -13,8 +14,6 @@ from smds_cli.store import cache
 from smds_cli.store.traffic import last_sustained_hour
 
 MEMO = "population"
-SHAPING = ("pages", "bots", "sessions", "dynaweb", "batch_size", "seed")
-"""The settings that decide which profiles are learnt."""
 
 
 class Bequest(msgspec.Struct):
@@ -47,7 +46,6 @@ def evolve(run: Run, sessions: Sessions) -> DynaWeb:
     if store.lasting:
         wanted = [key for number, key in enumerate(keys) if _is_checkpoint(number, len(batches))]
         cache.keep_only(store, MEMO, wanted)
-        store.set_meta("profiled", layer_from(settings, SHAPING))
     return miner
 
 
@@ -60,7 +58,9 @@ def bequeath(run: Run, sessions: Sessions, second: int) -> None:
     # Sessions yet to come must end after this, so a stray stamp may not set it.
     last_hour = last_sustained_hour(run.store, zone_named(run.settings.timezone)) or 0
     until = int(sessions.ends[sessions.ends < last_hour + HOUR].max(initial=0))
-    run.store.set_meta("bequest", Bequest(inheritance, until, layer_from(run.settings, SHAPING)))
+    run.store.set_meta(
+        "bequest", Bequest(inheritance, until, layer_from(run.settings, PROFILE_SHAPING))
+    )
 
 
 def _starting_point(run: Run, sessions: Sessions) -> tuple[DynaWeb, int]:
@@ -69,7 +69,7 @@ def _starting_point(run: Run, sessions: Sessions) -> tuple[DynaWeb, int]:
     if bequest is None or sessions.ends is None:
         return DynaWeb(settings.dynaweb, settings.seed), 0
     then = combine([still_known(bequest.settings)])
-    alike = layer_from(then, SHAPING) == layer_from(settings, SHAPING)
+    alike = layer_from(then, PROFILE_SHAPING) == layer_from(settings, PROFILE_SHAPING)
     learnt = int(sessions.ends.searchsorted(bequest.learnt_until, "right")) if alike else 0
     numbers = {page: number for number, page in enumerate(sessions.pages)}
     archive = bequest.inheritance.among(numbers).archive(numbers)

@@ -74,7 +74,7 @@ def open_run(
         settings = combine([still_known(defaults), still_known(remembered), *layers])
         workers, reporter = Workers(settings.jobs, settings.scheduler, exits), Reporter(progress)
         ingested = ingest(store, settings, names, workers, reporter, explain)
-        run = Run(settings, store, workers, reporter, ingested, bool(named))
+        run = Run(command, settings, store, workers, reporter, ingested, bool(named))
         apply_retention(run)
         if store.lasting and names:
             store.set_meta("cleaning", layer_from(settings, CLEANING))

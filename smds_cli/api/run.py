@@ -11,6 +11,7 @@ from smds_cli.workers import Workers
 
 @dataclass(frozen=True)
 class Run:
+    command: str
     settings: Settings
     store: Store  # locked, and holding the logs
     workers: Workers

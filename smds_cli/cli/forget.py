@@ -33,7 +33,8 @@ def show(result: "Forgotten") -> None:
     from smds_cli import wording
     from smds_cli.cli import display
 
+    cut_off = f"keeps nothing from before {result.before}, and " if result.before else ""
     display.line(
-        f"Erased {wording.counted(result.lines, 'line')}. The store keeps nothing from before "
-        f"{result.before}, and takes {result.bytes / 1e6:,.1f} MB."
+        f"Erased {wording.counted(result.lines, 'line')}. "
+        f"The store {cut_off}takes {result.bytes / 1e6:,.1f} MB."
     )

@@ -236,3 +236,5 @@ class Settings(Section, frozen=True):
 CLEANING = ("timezone", "reading", "pages", "site", "bots", "sessions")
 """The settings that a run with no logs named takes over from the run before."""
 SELECTION = ("since", "until", "where")
+PROFILE_SHAPING = ("pages", "bots", "sessions", "dynaweb", "batch_size", "seed")
+"""The settings that decide which profiles are learnt."""

@@ -115,7 +115,7 @@ class Appender:
         reasons, note = self._ledger.line_counts(), self._note
         if self._ingested.sequence_files and reasons:
             raise InputError("SPMF files and logs cannot be mined together. Name only one kind.")
-        if self._doubt and not (reasons["request"] or reasons["asset"]):
+        if self._doubt and not (reasons["request"] or reasons["asset"] or reasons["forgotten"]):
             raise self._doubt
         if pair := find_overlap(self._store, self._first_new_block):
             one, other = (
@@ -297,7 +297,8 @@ class Appender:
 
 
 def _readable(reasons: Counter[str]) -> int:
-    return sum(reasons[name] for name in ("request", "asset", "not_a_request", "ignored_client"))
+    names = ("request", "asset", "not_a_request", "ignored_client", "forgotten")
+    return sum(reasons[name] for name in names)
 
 
 def _shared(ours: Array, theirs: Array) -> int:

@@ -34,7 +34,7 @@ class Status(msgspec.Struct):
 
 
 class Forgotten(msgspec.Struct):
-    before: str  # in UTC; the store keeps nothing older, whatever is read later
+    before: str | None  # in UTC; the store keeps nothing older, whatever is read later
     lines: int  # erased by this call
     bytes: int  # that the store now takes
     schema: int = 1

@@ -17,15 +17,22 @@ def cut_off(store: Store) -> int:
     return store.meta("forgotten_before", int) or 0
 
 
-def holds_older(store: Store, second: int) -> bool:
-    return bool(store.sql.execute("select 1 from blocks where first < ?", [second]).fetchone())
+def latest_before(store: Store, second: int) -> int:
+    """The time of the last stored line before this second, or -1."""
+    index, latest = blocks.index(store), -1
+    for at in index.touching(0, second).tolist():
+        times = index.lasts[[at]]
+        if times[0] >= second:
+            times = blocks.read_facts(store, int(index.ids[at])).times()
+        latest = max(latest, int(times[times < second].max()))
+    return latest
 
 
 def erase_before(store: Store, second: int) -> int:
     """Returns the lines erased. From now on they count as `forgotten`."""
     if second > cut_off(store):
         store.set_meta("forgotten_before", second)
-    if not holds_older(store, second):
+    if latest_before(store, second) < 0:
         return 0
     index, records = blocks.index(store), {log.id: log for log in logs.stored_logs(store)}
     erased = 0

@@ -5,7 +5,7 @@ import pytest
 import smds_cli
 from benchmarks.synthetic import Site
 from smds_cli.errors import ConfigError
-from tests.logs import T0, counts, full_records, pages, visit
+from tests.logs import T0, counts, full_records, line, pages, visit
 from tests.stores import all_bytes, stored
 
 DAY = 86400
@@ -82,7 +82,15 @@ def test_forget_needs_a_store(smds):
     assert "holds no store" in smds("forget", "--before", "7d", "--state", "typo").err
 
 
-@pytest.mark.parametrize("strays", [[], day(9, 1), day(30, 1), day(4000, 90)], ids=range(4))
+def three_days(first, visitors):
+    return [text for number in range(first, first + 3) for text in day(number, visitors)]
+
+
+@pytest.mark.parametrize(
+    "strays",
+    [[], day(9, 1), day(30, 1), day(4000, 90), three_days(90, 1), three_days(20_000, 90)],
+    ids=range(6),
+)
 def test_keep_days_under_cron_equals_one_run_whatever_the_strays(write, state, strays):
     lines = []
     for number in range(6):
@@ -93,13 +101,35 @@ def test_keep_days_under_cron_equals_one_run_whatever_the_strays(write, state, s
     assert found.lines.dropped["forgotten"] == 4 * len(day(0))
 
 
+@pytest.mark.parametrize("later", [(4, 5, 6), (90, 94, 99)])
+def test_strays_on_several_days_do_not_outweigh_a_young_store(write, later):
+    strays = [line("/x", number * DAY) for number in later]
+    assert "forgotten" not in counts(write(day(0, 200) + strays), keep_days=2).dropped
+
+
+@pytest.mark.parametrize("early", [0, 1])
+def test_strays_in_the_first_run_bar_no_later_line(write, state, early):
+    first = [line("/a", -99)] * early + [line("/x", 90 * DAY + n) for n in range(2)]
+    counts(write(first), state=state, keep_days=30)
+    assert (
+        counts(write(first + OLD), state=state, keep_days=30).dropped.get("forgotten", 0) == early
+    )
+
+
+def test_a_log_stays_readable_when_its_good_lines_are_forgotten(write, state):
+    lines = OLD + ["junk"] * 25
+    counts(write(lines), state=state)
+    smds_cli.forget(before="2025-03-07", state=state)
+    assert pages(write([*lines, *day(2, 1), "junk"]), state=state) == [["/2", "/b"]]
+
+
 def test_keep_days_applies_when_it_is_set_and_only_then(write, state):
     path = write(OLD + NEW)
     assert [len(pages(path, state=state, keep_days=n)) for n in (None, 3, 2, 9)] == [80, 60, 40, 40]
     assert len(pages(write(day(4), "more.log"), state=state)) == 60
 
 
-def test_a_run_that_fails_forgets_nothing(smds, write, state):
+def test_a_run_whose_log_is_refused_forgets_nothing(smds, write, state):
     before = counts(write(OLD + NEW), state=state)
     assert (
         smds("mine", write(["junk"] * 30, "bad.log"), "--state", state, "--keep-days", 1).code == 1
@@ -135,6 +165,20 @@ def test_profile_ids_last(write, state, batch_size):
         assert {kind: found[kind] for kind in lasting} == {kind: first[kind] for kind in lasting}
     [campaign] = [name for kind, name in found.items() if "/spring-sale" in kind]
     assert campaign not in first.values()
+
+
+@pytest.mark.parametrize("named", [False, True])
+def test_a_question_with_other_settings_changes_no_id(write, site_log, tmp_path, named):
+    path, found = write(site_log), []
+    for asked in (False, True):
+        job = {"state": tmp_path / f"{asked}", "batch_size": 200}
+        smds_cli.dynaweb(path, **job)
+        if asked:
+            smds_cli.dynaweb([path] * named, depth=1, **job)
+        if not named:
+            smds_cli.forget(before="4d", state=job["state"])
+        found.append(kinds(smds_cli.dynaweb(path, keep_days=4, **job)))
+    assert found[0] == found[1] != {}
 
 
 def test_other_settings_learn_afresh_after_forgetting(write, site_log, state):

@@ -105,8 +105,9 @@ def days(numbers, each=20):
         days([40], 200),
         days([400, 401], 30),
         days([-9000], 1),
+        days([400, 401, 402], 1),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_relative_dates_count_from_the_last_day_of_sustained_traffic(write, strays):
     path = write([*days(range(10)), *strays])
@@ -120,6 +121,10 @@ def test_relative_dates_count_from_the_last_day_of_sustained_traffic(write, stra
 
 def test_traffic_that_resumes_counts_from_its_third_day(write):
     assert pages(write(days([0, 1, 2, 50, 51, 52])), since="1d") == [["/52"]] * 20
+
+
+def test_a_few_early_strays_do_not_outlast_one_day_of_traffic(write):
+    assert pages(write(days([-900, -899, -898], 1) + days([0], 50)), since="1d") == [["/0"]] * 50
 
 
 def test_relative_days_follow_the_zone(write):

@@ -237,7 +237,7 @@ _TABLE = (
     Field(
         "duration",  # in milliseconds
         "number",
-        "<i4",
+        "<i8",
         {
             "text": "request_time:s duration_us:us duration_ms:ms duration_s:s",
             "w3c": "time-taken:ms",

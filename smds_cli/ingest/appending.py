@@ -19,7 +19,7 @@ from smds_cli.read.chunks import Chunk, Chunker, FileSpan
 from smds_cli.read.files import OpenFile
 from smds_cli.read.reader import BAD_LINES_SHOWN, BadLine, ChunkResult, formats_for, read_chunk
 from smds_cli.read.resolver import Resolver
-from smds_cli.read.scan.lines import BLANK, HEADER, Lines
+from smds_cli.read.scan.lines import BLANK, HEADER
 from smds_cli.read.scan.machine import padded
 from smds_cli.reporter import Reporter
 from smds_cli.schema import WORD_FIELDS
@@ -88,13 +88,10 @@ class Appender:
         table = None if settings.reading.log_format else event_tables.find_table(head, chosen)
         if table:
             own_time = bool(settings.reading.time_format)
-            with event_tables.as_text(opened, table, chosen, own_time, settings.memory_mb) as (
-                text,
-                roles,
-            ):
-                self._read_lines(
-                    opened, Chunker(text, roles), _Passage(opened.name, b""), file, progress
-                )
+            converted = event_tables.as_text(opened, table, chosen, own_time, settings.memory_mb)
+            with converted as (text, cells):
+                passage = _Passage(opened.name, b"")
+                self._read_lines(opened, Chunker(text, cells), passage, file, progress)
             return
         diagnosis.refuse_non_text(opened.name, head)
         if spmf.is_spmf(head):
@@ -173,7 +170,7 @@ class Appender:
 
     def _key(self, chunk: Chunk, chunker: Chunker) -> bytes | None:
         """The hash of the first data line. Until there is one, a file has no identity."""
-        lines = Lines.of(chunk.data)
+        lines = chunk.lines()
         data = np.flatnonzero((lines.reasons != BLANK) & (lines.reasons != HEADER))
         if not len(data):
             return None if chunker.ended else lines.key(0)
@@ -196,7 +193,7 @@ class Appender:
         }
         known, chunk = 0, first
         while True:
-            lines = Lines.of(chunk.data)
+            lines = chunk.lines()
             shared = {
                 at: _shared(lines.short_hashes(), known_hashes[known:])
                 for at, known_hashes in hashes.items()
@@ -221,7 +218,7 @@ class Appender:
         self, passage: _Passage, rest: Chunk, key: bytes | None, path: str
     ) -> None:
         """A last line with no newline is kept as a log of its own, until it is finished."""
-        parent, text, own_key = passage.record, rest.head(rest.size), Lines.of(rest.data).key(-1)
+        parent, text, own_key = passage.record, rest.identity(), rest.lines().key(-1)
         after_lines = parent.lines if parent else 0
         if self._ledger.has_unfinished(key, after_lines, text):
             return

@@ -10,7 +10,7 @@ from smds_cli.pages.outside import outside
 from smds_cli.pages.spelling import query_pairs
 from smds_cli.schema import NOT_LOGGED, NOT_SENT
 
-_TAGS = (b"utm_source", b"utm_medium", b"utm_campaign")
+TAGS = (b"utm_source", b"utm_medium", b"utm_campaign")
 _JOIN = "\t"
 
 
@@ -27,9 +27,9 @@ def campaign_word(query: bytes) -> str:
         return NOT_SENT
     values = {key.lower(): raw for key, raw in reversed(query_pairs(query)) if raw}
     click = next((key for key in outside().click_ids if key.encode() in values), "")
-    if not click and values.keys().isdisjoint(_TAGS):
+    if not click and values.keys().isdisjoint(TAGS):
         return NOT_SENT
-    return _JOIN.join([*(_label(values.get(tag, b"")) for tag in _TAGS), click])
+    return _JOIN.join([*(_label(values.get(tag, b"")) for tag in TAGS), click])
 
 
 @cache

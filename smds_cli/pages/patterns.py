@@ -9,7 +9,7 @@ from smds_cli.pages.spelling import PageNamer, host_name, without_www
 _HOST = re.compile(r"(?:[A-Za-z][\w+.-]*://)?([\w*-]+(?:\.[\w*-]+)+|localhost)(?::\d+)?(?=/)")
 _SCHEME = re.compile(r"[A-Za-z][\w+.-]*://")
 _PLACEHOLDER = re.compile(r"(\{\w*\})")
-_ONE_PART = "[^/?&]+"
+_ONE_PART = "[^/?&]+?"
 
 
 class PagePattern:

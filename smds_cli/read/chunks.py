@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,18 +10,28 @@ from smds_cli.errors import InputError
 from smds_cli.model import Array
 from smds_cli.read.containers import whole_records_end
 from smds_cli.read.files import OpenFile, opened
-from smds_cli.read.scan.lines import MAX_LINE
+from smds_cli.read.scan.lines import MAX_LINE, Lines
 from smds_cli.read.scan.machine import PADDING, padded
 
 _TAIL = 1 << 12
 _FIELDS = re.compile(rb"#Fields:[^\r\n]*")
+FURTHER_CELLS = b'""'
+"""In an event table's text, a cell that no other can equal. A row is known by those before it."""
+_FURTHER = re.compile(b"\t" + FURTHER_CELLS + b".*")
+
+
+class TableCells(NamedTuple):
+    """What an event table's text holds."""
+
+    columns: tuple[tuple[str, str], ...]  # each cell's field, and its name in the table
+    is_own_export: bool
 
 
 @dataclass(frozen=True)
 class Chunk:
     data: Array  # padded
     header: str = ""  # the W3C #Fields line in force at its start
-    table_fields: tuple[tuple[str, str], ...] = ()  # if this is an event table's text
+    table: TableCells | None = None  # if this is an event table's text
 
     @property
     def size(self) -> int:
@@ -28,6 +39,17 @@ class Chunk:
 
     def head(self, size: int) -> bytes:
         return self.data[: min(size, self.size)].tobytes()
+
+    def identity(self) -> bytes:
+        """The text by which its lines are known. Reading more of a table must not change it."""
+        text = self.head(self.size)
+        return _FURTHER.sub(b"", text) if self.table else text
+
+    def lines(self) -> Lines:
+        lines = Lines.of(self.data)
+        if self.table:
+            return replace(lines, hashes=Lines.of(padded(self.identity())).hashes)
+        return lines
 
     def after(self, start: int) -> "Chunk":
         header = _last_header(self.head(start)) or self.header
@@ -53,10 +75,10 @@ class FileSpan:
 
 
 class Chunker:
-    def __init__(self, file: OpenFile, table_fields: tuple[tuple[str, str], ...] = ()) -> None:
+    def __init__(self, file: OpenFile, table: TableCells | None = None) -> None:
         self.offset = 0  # just after the last whole line given out
         self.header = ""
-        self._file, self._table_fields = file, table_fields
+        self._file, self._table = file, table
         self._carry, self._consumed, self._ended = b"", 0, False
         self._may_have_headers = b"#Fields:" in file.peek(1 << 14)
 
@@ -98,7 +120,7 @@ class Chunker:
             self._carry = _bounded(data[cut : held + count].tobytes())
             if cut:
                 self.offset = self._consumed - (held + count - cut)
-                chunk = Chunk(data[: cut + PADDING], self.header, self._table_fields)
+                chunk = Chunk(data[: cut + PADDING], self.header, self._table)
                 if self._may_have_headers:
                     self.header = _last_header(chunk.head(cut)) or self.header
                 return chunk
@@ -108,7 +130,7 @@ class Chunker:
         """What follows the last whole line, once the log has ended. A cut-off archive has none."""
         if self._file.cut_off or not self._carry.strip(b"\0\x1a\r\n "):
             return None
-        return Chunk(padded(self._carry), self.header, self._table_fields)
+        return Chunk(padded(self._carry), self.header, self._table)
 
 
 def _clean_cut(tail: bytes) -> int:

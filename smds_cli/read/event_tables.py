@@ -3,7 +3,7 @@
 import csv
 import re
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -12,15 +12,19 @@ from pathlib import Path
 from typing import Any
 
 from smds_cli.errors import InputError
+from smds_cli.pages.campaigns import TAGS
+from smds_cli.read.chunks import FURTHER_CELLS, TableCells
 from smds_cli.read.dialect import Dialect
 from smds_cli.read.files import OpenFile, opened
-from smds_cli.read.formats.presets import fields_among, scale_of
+from smds_cli.read.formats.presets import fields_among, plain, scale_of
 from smds_cli.read.scan import operations
 from smds_cli.read.scan.layout import Layout, Step, missing_fields
 
 TABLE = "event table"
 TITLE_ROWS = 20
 _OWN_EXPORT = ["session", "visitor", "step", "time", "page", "referring_page"]
+_IDENTIFYING = "visitor forwarded time page request query method status agent host".split()
+"""Stores know a row by these cells, in this order. Changing them needs a new store format."""
 DELIMITERS = ",\t;|"
 _HEADER_CELL = re.compile(r"[^\W\d][\w .()/-]{0,60}")
 _MISSING = r"^(null|none|nan|#?n/a|undefined|\\N|-)$"
@@ -32,10 +36,6 @@ _DATES = (
     ("%m/%d/%y", "%m/%d/%Y", "%m-%d-%Y"),
     ("%d %b %Y", "%d %B %Y", "%d-%b-%y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y"),
 )
-
-
-TableFields = tuple[tuple[str, str], ...]
-"""For each column that is read, its field and its name."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,8 @@ def header_rows(head: bytes) -> Iterator[tuple[int, list[str], str]]:
 
 
 @cache
-def table_layout(columns: TableFields, pattern: bytes) -> Layout:
+def table_layout(cells: TableCells, pattern: bytes) -> Layout:
+    columns = cells.columns
     by_id = {"agent", "key"}.isdisjoint(field for field, _ in columns)
     steps = [
         Step(
@@ -81,7 +82,7 @@ def table_layout(columns: TableFields, pattern: bytes) -> Layout:
         )
         for field, name in columns
     ]
-    dialect = Dialect("none", events=True, final_names="" in dict(columns))
+    dialect = Dialect("none", events=True, final_names=cells.is_own_export)
     # A first cell of its own keeps a visitor such as "#17" from looking like a comment.
     return Layout.of(TABLE, [Step(operations.CELL), *steps], dialect)
 
@@ -93,7 +94,7 @@ def as_text(
     chosen: Mapping[str, str],
     own_time_format: bool,
     memory_mb: int,
-) -> Iterator[tuple[OpenFile, TableFields]]:
+) -> Iterator[tuple[OpenFile, TableCells]]:
     """The table as a temporary log of tab-separated lines, and the fields of its columns."""
     import duckdb
 
@@ -108,14 +109,20 @@ def as_text(
                 columns = _columns(names, chosen)
                 _check_columns(opened_file.name, names, columns, chosen)
                 cells = {field: _cell(names.index(name)) for field, name in columns.items()}
-                if "visitor" in cells:  # how exports spell a missing value
-                    cells["visitor"] = f"regexp_replace({cells['visitor']}, '{_MISSING}', '', 'i')"
+                for field in cells.keys() & {"visitor", "referrer"}:
+                    cells[field] = _present(cells[field])
                 if not own_time_format:
                     cells["time"] = _time(database, opened_file.name, names, columns["time"])
-                fields = tuple(sorted(cells, key=lambda field: field == "page"))
+                if tags := _tags(names):
+                    cells["campaign"] = tags
+                known_by = _identifying(cells, chosen)
+                further = [field for field in cells if field not in known_by]
+                fields = [*known_by, *([""] if further else []), *further]
+                cells[""] = f"'{FURTHER_CELLS.decode()}'"
                 line = " || chr(9) || ".join(["'e'", *(cells[field] for field in fields)])
+                filled = " || ".join(cells[field] for field in known_by)
                 database.execute(
-                    f"copy (select {line} from rows where {' || '.join(cells.values())} != '') "
+                    f"copy (select {line} from rows where {filled} != '') "
                     "to ? (format csv, header false, quote '', escape '')",
                     [str(text)],
                 )
@@ -126,7 +133,30 @@ def as_text(
                 file.truncate(size - 1)
         with opened(str(text)) as converted:
             converted.name, converted.size = opened_file.name, None
-            yield converted, tuple((field, columns[field]) for field in fields)
+            named = tuple((field, columns.get(field, "")) for field in fields)
+            yield converted, TableCells(named, names[: len(_OWN_EXPORT)] == _OWN_EXPORT)
+
+
+def _identifying(fields: Container[str], chosen: Iterable[str]) -> list[str]:
+    """The page goes last, so that a row which is being written only grows."""
+    own = [field for field in chosen if field in (*_IDENTIFYING, "key")]
+    present = (field for field in dict.fromkeys([*own, *_IDENTIFYING]) if field in fields)
+    return sorted(present, key=lambda field: field == "page")
+
+
+def _tags(names: list[str]) -> str:
+    """The SQL for a query that holds the table's columns of campaign tags, if it has any."""
+    places = {plain(name): at for at, name in enumerate(names)}
+    return " || ".join(
+        f"'&{tag}=' || url_encode({_present(_cell(places[plain(tag)]))})"
+        for tag in map(bytes.decode, TAGS)
+        if plain(tag) in places
+    )
+
+
+def _present(cell: str) -> str:
+    """Exports have many ways to spell a missing value."""
+    return f"regexp_replace({cell}, '{_MISSING}', '', 'i')"
 
 
 def _copy(opened_file: OpenFile, path: Path) -> bytes:
@@ -144,8 +174,8 @@ def _copy(opened_file: OpenFile, path: Path) -> bytes:
 
 def _columns(names: list[str], chosen: Mapping[str, str]) -> dict[str, str]:
     if names[: len(_OWN_EXPORT)] == _OWN_EXPORT:
-        # Its `host` is the session's, not the row's. The column with no field marks the layout.
-        return fields_among(_OWN_EXPORT, "json", chosen) | {"": _OWN_EXPORT[-1]}
+        # The `host` of our own export is the session's, and its pages bring theirs.
+        return fields_among(_OWN_EXPORT, "json", chosen)
     found = fields_among(names, "json", chosen)
     return {
         field: name for field, name in found.items() if field != "request" or "page" not in found

@@ -17,10 +17,11 @@ from smds_cli.read.chunks import Chunk, FileSpan
 from smds_cli.read.dialect import Dialect
 from smds_cli.read.event_tables import table_layout
 from smds_cli.read.formats import format_strings
-from smds_cli.read.formats.json_lines import json_format, keys_in, line_with_referrer
+from smds_cli.read.formats.json_lines import json_format, keys_in, optional_keys_in
 from smds_cli.read.formats.presets import NamedPreset, TextPreset, plain, presets
 from smds_cli.read.scan import operations, scanner
 from smds_cli.read.scan.assets import asset_table
+from smds_cli.read.scan.json_keys import with_new_keys
 from smds_cli.read.scan.layout import Layout, Step
 from smds_cli.read.scan.lines import ASSET, CONTINUED, HEADER, MALFORMED, REASON_NAMES, Lines
 from smds_cli.read.scan.machine import PADDING, padded
@@ -58,7 +59,7 @@ class ChunkResult:
 
 def read_chunk(chunk: Chunk | FileSpan, reading: Reading, explain: bool = False) -> ChunkResult:
     formats, chunk = formats_for(reading), chunk.load() if isinstance(chunk, FileSpan) else chunk
-    lines = Lines.of(chunk.data)
+    lines = chunk.lines()
     result = ChunkResult(short_hashes=lines.short_hashes().tobytes())
     _Pass(formats, result, explain).read(lines, np.arange(len(lines)), chunk)
     counts = np.bincount(lines.reasons, minlength=len(REASON_NAMES)).tolist()
@@ -161,8 +162,8 @@ class _Pass:
 
     def read(self, lines: Lines, numbers: Array, chunk: Chunk, wrapped: bool = False) -> None:
         """`numbers` gives each line's place in the chunk, which differs once it is unwrapped."""
-        if chunk.table_fields:
-            layout = table_layout(chunk.table_fields, self.formats.pattern)
+        if chunk.table:
+            layout = table_layout(chunk.table, self.formats.pattern)
             self._scan(lines, lines.unread(), numbers, layout)
         elif not wrapped and self._unwrap(lines, chunk):
             return
@@ -184,7 +185,7 @@ class _Pass:
                 int(numbers[line]),
                 lines.text(line)[:4096],
                 self.stops.get(line, 0),
-                bool(chunk.table_fields),
+                bool(chunk.table),
             )
             for line in lines.unread()[:BAD_LINES_SHOWN].tolist()
         ]
@@ -248,7 +249,8 @@ class _Pass:
             sample = texts(chosen[:: -(-len(chosen) // JSON_SAMPLE)])
             whole = bare and len(chosen) == len(lines)
             text = lines.data[:-PADDING].tobytes() if whole else b"\n".join(texts(chosen))
-            keys = keys_in([*line_with_referrer(text), *sample])
+            keys = optional_keys_in(texts(with_new_keys(lines, chosen)), self.formats.chosen)
+            keys |= keys_in(sample)
             fitting = (
                 json_format(name, preset, keys, self.formats.chosen, self.formats.pattern)
                 for name, preset in self.formats.json.items()

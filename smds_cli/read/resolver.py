@@ -51,7 +51,7 @@ _CLIENT = np.dtype(
 _AGENT = np.dtype([("hash", "<u8"), ("id", "<u4")])
 _PAGE = np.dtype([("page", "<u4"), ("campaign", "<u4")])
 _pack_client, _pack_agent = struct.Struct("<8s8s8sIBB").pack, struct.Struct("<8sI").pack
-_pack_page, _pack_id = struct.Struct("<II").pack, struct.Struct("<I").pack
+_pack_id = struct.Struct("<I").pack
 _NOTHING = (ABSENT_VALUE, b"-", b"")
 _NO_HASH = bytes(8)
 _QUARTER_HOUR = 900
@@ -106,7 +106,12 @@ class Resolver:
         return counts
 
     def _resolve(self, scan: Scan) -> Facts:
-        dialect, (senders, has_agent) = scan.layout.dialect, self._senders(scan)
+        dialect = scan.layout.dialect
+        clients = self._results(dialect, "visitor", scan.values["visitor"])
+        clients = clients.take(scan.senders["visitor"])
+        if not (wanted := clients["kind"] != IGNORED).all():
+            scan = scan.with_texts_of(wanted)
+        senders, has_agent = self._senders(scan, clients)
         tables = {table: dict(rows) for table, rows in scan.tables.items()}
         with_rows = [tables["requests"], tables["asset_requests"]]
         referrers = self._results(dialect, "referrer", scan.values["referrer"])
@@ -121,19 +126,22 @@ class Resolver:
             field: self._results(dialect, field, scan.values[field]) for field in scan.layout.words
         }
         for rows in with_rows:
-            rows |= {field: pages[field].take(rows["page"]) for field in ("page", "campaign")}
             rows |= {field: ids.take(rows[field]) for field, ids in words.items()}
+            tags = pages["campaign"].take(rows["page"])
+            if "campaign" in rows:  # a table's own columns of tags, for a URL that has none
+                tags = np.where(tags == NOT_SENT_ID, rows["campaign"], tags)
+            rows |= {"page": pages["page"].take(rows["page"]), "campaign": tags}
             if dialect.events:
                 rows["method"] = np.where(rows["method"] == GET, EVENT, rows["method"])
             else:
                 del rows["millis"]
         return Facts(senders, tables)
 
-    def _senders(self, scan: Scan) -> tuple[Columns, Array]:
+    def _senders(self, scan: Scan, clients: Array) -> tuple[Columns, Array]:
         """The senders, and a mask of those whose agent is not an empty header."""
-        clients, agents, hosts = (
+        agents, hosts = (
             self._results(scan.layout.dialect, field, scan.values[field]).take(scan.senders[field])
-            for field in ("visitor", "agent", "host")
+            for field in ("agent", "host")
         )
         self.proxies.add(clients, agents["hash"], scan.tables["requests"]["sender"])
         senders = {
@@ -173,6 +181,7 @@ class Resolver:
                 "host": (self._host, "<u4"),
                 "referrer": (self._referrer, "<u4"),
                 "page": (self._page, _PAGE),
+                "campaign": (self._campaign, "<u4"),
             }
             function, kind = own.get(field, (partial(self._word, field), "<u4"))
             most = self._cache_size if field in ("visitor", "page") else self._cache_size // 2
@@ -236,6 +245,9 @@ class Resolver:
             word = referrer_word(unescaped(raw, dialect.escapes).strip(), self._namer)
         return _pack_id(self._id_of("referrer", word))
 
+    def _campaign(self, _: Dialect, query: bytes) -> bytes:
+        return _pack_id(self._id_of("campaign", campaign_word(query)))
+
     def _word(self, field: str, dialect: Dialect, raw: bytes) -> bytes:
         normaliser, word = FIELDS[field].normaliser, NOT_LOGGED if raw == ABSENT_VALUE else NOT_SENT
         if normaliser and raw not in _NOTHING:
@@ -249,7 +261,7 @@ class Resolver:
         url = self._url(dialect, target, b"" if query in _NOTHING else query)
         host = (host_id and self._hosts[int(host_id)]) or url.host
         page = self._id_of("page", host + HOST_MARK + url.page if host else url.page)
-        return _pack_page(page, self._id_of("campaign", campaign_word(url.query)))
+        return _pack_id(page) + self._campaign(dialect, url.query)
 
     def _url(self, dialect: Dialect, target: bytes, query: bytes) -> Url:
         if dialect.final_names:

@@ -10,11 +10,14 @@ import pytest
 
 from smds_cli.ingest import appending
 from smds_cli.read.formats.presets import presets
+from smds_cli.read.scan.json_keys import with_new_keys
+from smds_cli.read.scan.lines import Lines
+from smds_cli.read.scan.machine import padded
 from smds_cli.schema import CDN, NO_NUMBER, NOT_LOGGED, PRIVATE, PUBLIC
 from smds_cli.store.connecting import open_store
 from smds_cli.store.packing import PackedColumns, pack_columns
 from tests.logs import T0, counts, full_records, line, pages
-from tests.stores import stored
+from tests.stores import all_bytes, stored
 
 STAMP = "[05/Mar/2025:09:00:00 +0000]"
 START = f'192.0.2.7 - - {STAMP} "GET /a HTTP/1.1" 200 512'
@@ -56,6 +59,7 @@ def first_sample(name):
             IN_FULL,
         ),
         (f"{START} 3", '%h %l %u %t "%r" %>s %B %T', (NOT_LOGGED, 512, 3000)),
+        (f"{START} 2200000", '%h %l %u %t "%r" %>s %B %T', (NOT_LOGGED, 512, 2_200_000_000)),
         (
             f"192.0.2.7|{T0}|/a|512|0.031|{URL}|text/html|prefetch|document",
             "$remote_addr|$msec|$uri|$bytes_sent|$request_time|$http_referer|"
@@ -129,12 +133,48 @@ def test_any_key_can_be_named_for_a_field(write, state):
     assert stored(state, "requests", "referrer", "duration") == [(FROM, 1500)]
 
 
-def test_a_key_that_few_lines_have_is_found(write):
+@pytest.mark.parametrize("key", ["referrer", "ref", "HTTP-Referer"])
+def test_a_key_that_few_lines_have_is_found(write, key):
     rows = [{"ip": f"192.0.2.{n}", "ts": T0 + n, "uri": "/a"} for n in range(200)]
     assert {row["channel"] for row in full_records(write([*map(json.dumps, rows)]))} == {"unknown"}
-    rows[101]["referrer"] = "https://www.bing.com/"
+    rows[101][key] = "https://www.bing.com/"
     found = full_records(write([*map(json.dumps, rows)]))
     assert Counter(row["channel"] for row in found) == {"direct": 199, "search": 1}
+
+
+def test_the_lines_with_new_keys_equal_a_plain_search():
+    rng, seen, expected = random.Random(0), set(), []
+    texts = ['a": "b', "\\", "", "x" * 40, '{"c":1}']
+    rows = [
+        {f"k{rng.randrange(40)}{rng.choice(texts)}": rng.choice(texts) for _ in range(3)}
+        for _ in range(300)
+    ]
+    for number, row in enumerate(rows):
+        expected += [number] * bool(row.keys() - seen)
+        seen |= row.keys()
+    lines = Lines.of(padded("\n".join(map(json.dumps, rows)).encode()))
+    assert with_new_keys(lines, lines.unread()).tolist() == expected
+
+
+def test_a_request_with_escaped_slashes_loses_its_protocol(write):
+    rows = [
+        {"ip": "192.0.2.7", "ts": T0 + n, "request": f"GET /{n}?utm_campaign=May HTTP/{version}"}
+        for n, version in enumerate(["1.1", "2"])
+    ]
+    [found] = full_records(write([json.dumps(row).replace("/", "\\/") for row in rows]))
+    assert (found["pages"], found["campaign"]) == (["/0", "/1"], "May")
+
+
+def test_a_tables_columns_of_tags_make_its_campaign(write):
+    rows = ["user,time,page,referrer,UTM Source,utm_medium,utm_campaign"]
+    rows += [f"a,{T0},/,,list,email,Tea & cake+1", f"b,{T0 + 1},/,NULL,NULL,,"]
+    rows += [f"c,{T0 + 2},/?utm_source=flyer,,list,,"]
+    found = [(row["channel"], row["source"], row["campaign"]) for row in full_records(write(rows))]
+    assert found == [
+        ("email", "list", "Tea & cake+1"),
+        ("direct", None, None),
+        ("referral", "flyer", None),
+    ]
 
 
 def test_clients_networks_and_kinds(write, state):
@@ -171,10 +211,12 @@ def test_which_assets_keep_a_row(write, state):
     ]
 
 
-def test_ignored_clients_leave_no_marks(write, state):
-    lines = [line("/a.png"), line("/a"), line("/b", client="198.51.100.9")]
+def test_ignored_clients_leave_no_marks_and_no_words(write, state):
+    own = {"agent": "Inside/1", "referrer": "https://inside.example/"}
+    lines = [line("/a.png", **own), line("/inside", **own), line("/b", client="198.51.100.9")]
     assert pages(write(lines), state=state, ignore_clients="192.0.2.7") == [["/b"]]
     assert stored(state, "marks", "loads") == []
+    assert b"inside" not in all_bytes(state).lower()
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -101,6 +101,7 @@ SITE = ["/blog", "/blog?page=2", "/blog/a", "/café", "/o/{token}", "/o/new", "b
         ("*?*", ["/blog?page=2"]),
         ("/blog/*", ["/blog/a"]),
         ("/{folder}/a", ["/blog/a"]),
+        ("*/{name}*og/a", ["/blog/a"]),
         ("/o/{token}", ["/o/{token}"]),
         ("/caf%C3%A9", ["/café"]),
         ("b.test/blog", ["b.test/blog"]),

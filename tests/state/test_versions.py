@@ -2,7 +2,7 @@
 
 format-1.sqlite.gz holds format-1.log, whose last line has no newline. shop-format-N.sqlite.gz hold
 shop.log.gz, after a `report`: format 1 all but its last 200 lines, and format 2 all of it, with
-what lay before 2025-03-07 forgotten.
+what lay before 2025-03-07 forgotten. table-format-1.sqlite.gz holds table.csv, cut off in a row.
 """
 
 import gzip
@@ -70,6 +70,16 @@ def test_it_continues_to_the_result_of_one_run(thaw, shop, state):
     assert smds_cli.report(shop, state=state) == smds_cli.report(shop)
     assert smds_cli.status(state=state).last_run.new_lines == 200
     assert full_records([], state=state)[-9:] == full_records(shop)[-9:]
+
+
+def test_an_event_table_goes_on_though_more_of_its_columns_are_read(thaw, write, state):
+    thaw("table-format-1")
+    text = (HERE / "table.csv").read_text()
+    more = "example.com,Demo/1.0,/d,200,GET,,2025-03-05 09:03:00,-,192.0.2.7,,5\n"
+    for rows, read in ((text + "ple", 3), (text + "ple.com/b,5\n" + more, 4)):
+        assert counts(write(rows, "table.csv"), state=state).read == read
+    assert pages([], state=state) == [["/a?id=1", "/b", "/c", "/d"]]
+    assert stored(state, "requests", "bytes") == [(NO_NUMBER,), (NO_NUMBER,), (5,), (5,)]
 
 
 def test_it_gets_the_tables_of_a_new_store(thaw, write, state, tmp_path):

@@ -4,19 +4,20 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 from typing import Any, NamedTuple
 
 import msgspec
 
 from smds_cli.read.dialect import Dialect
-from smds_cli.read.formats.presets import NamedPreset, fields_among, scale_of
+from smds_cli.read.formats.presets import NamedPreset, fields_among, plain, scale_of
 from smds_cli.read.scan import operations
 from smds_cli.read.scan.interning import ABSENT_VALUE
 from smds_cli.read.scan.layout import Layout, Step, missing_fields
-from smds_cli.read.scan.lines import MAX_LINE
 from smds_cli.schema import FIELDS
 
 KeyPath = tuple[str, ...]
+Keys = dict[str, tuple[KeyPath, Any]]
 
 
 class _Key(NamedTuple):
@@ -47,7 +48,7 @@ class JsonFormat:
         return msgspec.json.Encoder().encode_lines(records)
 
 
-def keys_in(lines: list[bytes]) -> dict[str, tuple[KeyPath, Any]]:
+def keys_in(lines: list[bytes]) -> Keys:
     """Each dotted key in the lines, with its path and a value."""
 
     def walk(record: Any, path: KeyPath) -> Iterator[tuple[str, tuple[KeyPath, Any]]]:
@@ -62,17 +63,21 @@ def keys_in(lines: list[bytes]) -> dict[str, tuple[KeyPath, Any]]:
     return dict(pair for record in records if record for pair in walk(record, ()))
 
 
-def line_with_referrer(text: bytes) -> list[bytes]:
-    """Some loggers leave out a referrer that was not sent, so a sample may miss its key."""
-    at = next((at for at in map(text.find, (b'eferer"', b'eferrer"')) if at >= 0), -1)
-    start = text.rfind(b"\n", 0, at) + 1
-    return [text[start : at + MAX_LINE].partition(b"\n")[0]] if at >= 0 else []
+def optional_keys_in(lines: list[bytes], chosen: Mapping[str, str]) -> Keys:
+    """Those that name a field which a line may lack, such as a referrer that was not sent."""
+    names = {
+        plain(name)
+        for field in FIELDS.values()
+        if not field.essential
+        for name in (chosen.get(field.name, ""), *chain(*map(field.names_in, field.names)))
+    }
+    return {key: found for key, found in keys_in(lines).items() if plain(key) in names}
 
 
 def json_format(
     name: str,
     preset: NamedPreset,
-    keys: dict[str, tuple[KeyPath, Any]],
+    keys: Keys,
     chosen: Mapping[str, str],
     pattern: bytes,
 ) -> JsonFormat | None:

@@ -30,7 +30,7 @@ class Layout:
     text: Array
     dialect: Dialect
     numbers: dict[str, float]  # the number fields that it has, each with its scale
-    words: list[str]  # the word fields that it has, of those with a normaliser
+    words: list[str]  # the word fields that it has, but for those that every scan numbers
 
     @classmethod
     def of(cls, name: str, steps: Iterable[Step], dialect: Dialect) -> "Layout":
@@ -44,7 +44,7 @@ class Layout:
         numbers = {
             field: scale for field, scale in scales.items() if FIELDS[field].kind == "number"
         }
-        words = [field for field in scales if FIELDS[field].normaliser]
+        words = [field for field in scales if FIELDS[field].normaliser or field == "campaign"]
         return cls(name, np.array(rows, np.int64), padded(text), dialect, numbers, words)
 
 

@@ -58,7 +58,7 @@ def skip_wrapper(data: Array, start: int, end: int) -> int:
 
 
 @helper
-def _next_quote(data: Array, position: int, end: int) -> int:
+def next_quote(data: Array, position: int, end: int) -> int:
     position = find(data, position, end, QUOTE, BACKSLASH)
     while position < end and byte_at(data, position) == BACKSLASH:
         position = find(data, position + 2, end, QUOTE, BACKSLASH)
@@ -68,9 +68,9 @@ def _next_quote(data: Array, position: int, end: int) -> int:
 @helper
 def _closing_quote(data: Array, position: int, end: int) -> int:
     """Some servers do not escape quotes, so one closes a field only before a gap."""
-    position = _next_quote(data, position, end)
+    position = next_quote(data, position, end)
     while position + 1 < end and byte_at(data, position + 1) not in (SPACE, TAB):
-        position = _next_quote(data, position + 1, end)
+        position = next_quote(data, position + 1, end)
     return position
 
 
@@ -81,7 +81,7 @@ def _delimiter(data: Array, position: int, end: int, text: Array, at: int, size:
     first, position = byte_at(text, at + lead), position + lead
     while True:
         if first == QUOTE:
-            position = _next_quote(data, position, end)
+            position = next_quote(data, position, end)
         else:
             position = find(data, position, end, first, first)
         if position - lead + size > end:
@@ -196,7 +196,7 @@ def _json_value(data: Array, position: int, end: int) -> tuple[int, int, int]:
     while position < end and byte_at(data, position) == SPACE:
         position += 1
     if position < end and byte_at(data, position) == QUOTE:
-        start, stop = position + 1, _next_quote(data, position + 1, end)
+        start, stop = position + 1, next_quote(data, position + 1, end)
         position = stop + 1
     else:
         start = position
@@ -206,7 +206,7 @@ def _json_value(data: Array, position: int, end: int) -> tuple[int, int, int]:
     while listed and position < end:
         position = find(data, position, end, CLOSE, QUOTE)
         listed = byte_at(data, position) == QUOTE
-        position = (_next_quote(data, position + 1, end) if listed else position) + 1
+        position = (next_quote(data, position + 1, end) if listed else position) + 1
     return start, stop, min(position, end)
 
 

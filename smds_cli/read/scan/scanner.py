@@ -1,19 +1,19 @@
 """The one scanner: runs any layout over lines, and interns what they hold."""
 
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from smds_cli.facts import Table
 from smds_cli.jit import helper, kernel
-from smds_cli.model import Array, Columns
+from smds_cli.model import Array, Columns, take
 from smds_cli.read.scan.assets import NO_ASSET, SCRIPT, asset_kind, names_inner_page
 from smds_cli.read.scan.interning import KEY_WIDTH, digest_of, intern, number_of, texts_of
 from smds_cli.read.scan.layout import Layout
 from smds_cli.read.scan.lines import ASSET, MALFORMED, NOT_A_REQUEST, REQUEST, Lines
-from smds_cli.read.scan.machine import PADDING, byte_at, folded_product, short_word
+from smds_cli.read.scan.machine import PADDING, byte_at, folded_product, padded, short_word
 from smds_cli.read.scan.operations import (
     ABSENT,
     BYTES,
@@ -62,8 +62,8 @@ _TIME, _ZONELESS, _SENDER, _REFERRER, _LOADS, _BYTES = range(len(_MARK_COLUMNS))
 _ROW_COLUMNS = (*_MARK_COLUMNS[:_LOADS], "line", "millis", "method", "status", "page")
 _LINE, _MILLIS, _METHOD, _STATUS, _PAGE, _MORE = range(_LOADS, len(_ROW_COLUMNS) + 1)
 
-_GET, _POST, _PRI, _HTTP = (
-    int.from_bytes(word, "little") for word in (b"get", b"post", b"pri", b" HTTP/")
+_GET, _POST, _PRI, _HTTP, _ESCAPED_HTTP = (
+    int.from_bytes(word, "little") for word in (b"get", b"post", b"pri", b" HTTP/", b" HTTP\\")
 )
 _DASH, _QUOTE, _DOT, _SLASH, _PLUS, _EXPONENT = b'-"./+e'
 _MOST_DIGITS = 12
@@ -78,6 +78,12 @@ class Values(NamedTuple):
     def listed(self) -> list[bytes]:
         return self.text[:-PADDING].tobytes().split(b"\n")[:-1]
 
+    def only(self, numbers: Array) -> "Values":
+        """The other values keep their places, but are empty."""
+        text, kept = self.text[:-PADDING], np.bincount(numbers, minlength=self.size) > 0
+        ends = text == ord("\n")
+        return Values(padded(text[ends | kept[np.cumsum(ends) - ends]].tobytes()), self.size)
+
 
 @dataclass
 class Scan:
@@ -90,6 +96,16 @@ class Scan:
     first_line: int  # the first line with a time, or -1
     first_second: int
     stops: Array  # for the first lines tried, where reading stopped
+
+    def with_texts_of(self, senders: Array) -> "Scan":
+        """With no text left that only other senders than this mask's brought."""
+        tables = [take(self.senders, senders)]
+        tables += [take(rows, senders[rows["sender"]]) for rows in self.tables.values()]
+        values = {
+            field: some.only(np.concatenate([rows[field] for rows in tables if field in rows]))
+            for field, some in self.values.items()
+        }
+        return replace(self, values=values)
 
 
 def scan(lines: Lines, chosen: Array, layout: Layout, assets: Array) -> Scan:
@@ -147,8 +163,8 @@ def _split_request(data: Array, spans: Array) -> bool:
     if gap < 0:
         return False
     end -= byte_at(data, end - 1) == _QUOTE  # HAProxy's closing quote, unless the line was cut
-    for size in (9, 7):  # " HTTP/1.1" or " HTTP/2"
-        if end - size > gap and short_word(data, end - size, 6) == _HTTP:
+    for size in (9, 7, 10, 8):  # " HTTP/1.1" or " HTTP/2", or either with its slash escaped
+        if end - size > gap and short_word(data, end - size, 6) in (_HTTP, _ESCAPED_HTTP):
             end -= size
             break
     spans[2 * METHOD], spans[2 * METHOD + 1] = start, gap

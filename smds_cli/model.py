@@ -151,7 +151,7 @@ class Sessions:
         return self.times[self.sequences.offsets[:-1]].astype(np.int64)
 
     def take(self, chosen: Array, with_lone_actions: Array | bool = False) -> "Sessions":
-        """The chosen sessions, whose numbers ascend, with their actions. Pages keep their numbers.
+        """The chosen sessions, with their actions. Pages keep their numbers.
 
         `with_lone_actions` says which of the actions outside any session stay.
         """

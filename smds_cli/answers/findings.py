@@ -32,6 +32,10 @@ def findings(
 ) -> list[Finding]:
     if not mine.sessions:
         text = f"{counted(mine.lines.read, 'line')} gave no page view by a person."
+        if views := sum(
+            mine.lines.dropped.get(why, 0) for why in ("not_selected", "outside_period")
+        ):
+            text = f"The selection leaves out all {counted(views, 'page view')}."
         return [Finding("lines", "There are no sessions", text)]
     return [
         *_changes(changes),

@@ -30,6 +30,7 @@ from smds_cli.results.report import ReportResult
 from smds_cli.results.status import Explanation, Forgotten, Status
 from smds_cli.store import retention
 from smds_cli.store.connecting import open_store
+from smds_cli.visits.ties import with_ties_broken
 
 REPORT = "report.html"
 
@@ -128,7 +129,7 @@ def load_sessions(
 ) -> Sessions:
     """Every kept session, with its attributes."""
     with open_run("sessions", logs, config, progress, settings) as run:
-        return Stages(run, detailed=True).scope.sessions
+        return with_ties_broken(Stages(run, detailed=True).scope.sessions)
 
 
 def explain(

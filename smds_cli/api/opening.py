@@ -12,7 +12,7 @@ from smds_cli.api.forgetting import apply_retention
 from smds_cli.api.run import Run
 from smds_cli.config.clock import iso, period
 from smds_cli.config.load import Layer, combine, layer_from, layer_of, read_config, still_known
-from smds_cli.config.settings import CLEANING, DEFAULT_OUTPUT, Settings
+from smds_cli.config.settings import CLEANING, DEFAULT_OUTPUT, SELECTION, Settings
 from smds_cli.errors import ConfigError
 from smds_cli.ingest.news import ingest
 from smds_cli.read.files import expand
@@ -72,6 +72,8 @@ def open_run(
         # A later release may read with other defaults; a store keeps those that it began with.
         defaults = {"reading": store.meta("defaults", Layer)}
         settings = combine([still_known(defaults), still_known(remembered), *layers])
+        if command != "forget":
+            _announce_selection(settings, layers[-1])
         workers, reporter = Workers(settings.jobs, settings.scheduler, exits), Reporter(progress)
         ingested = ingest(store, settings, names, workers, reporter, explain)
         run = Run(command, settings, store, workers, reporter, ingested, bool(named))
@@ -95,3 +97,11 @@ def _check_selection(settings: Settings) -> None:
         from smds_cli.visits.selection import conditions
 
         conditions(settings)
+
+
+def _announce_selection(settings: Settings, given: Layer) -> None:
+    """One that comes from a config or the last run is easily overlooked."""
+    taken_over = layer_from(settings, (name for name in SELECTION if name not in given))
+    parts = [*taken_over.pop("where", ()), *(f"{k} {v}" for k, v in taken_over.items() if v)]
+    if parts:
+        logger.info("Only the sessions with: %s", "; ".join(parts))

@@ -105,7 +105,7 @@ def combine(layers: Iterable[Layer], place: str = "") -> Settings:
     try:
         settings = msgspec.convert(merged, Settings, strict=False)
     except msgspec.ValidationError as error:
-        problem, _, key = str(error).partition(" - at `$.")
+        problem, key = str(error).partition(" - at `")[0], str(error).partition("`$.")[2]
         raise ConfigError(f"{place}bad value for `{key or '`'}: {problem}.") from None
     if settings.journeys.min_length > settings.journeys.max_length:
         raise ConfigError(

@@ -38,9 +38,7 @@ def _any_tag() -> re.Pattern[bytes]:
 
 
 def _label(raw: bytes) -> str:
-    """A link that was encoded twice hides the rest of its query in a tag's value."""
-    text = printable(unquote_to_bytes(raw.replace(b"+", b" ")))
-    return masked_value(re.sub(r"&\w+=.*", "", text).strip())
+    return masked_value(printable(unquote_to_bytes(raw.replace(b"+", b" ")))).strip()
 
 
 def campaign_of(word: str) -> Campaign:

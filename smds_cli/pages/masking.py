@@ -17,16 +17,20 @@ _PLAIN_WORD = re.compile(r"(?:^|[-_])[A-Za-z][a-z]{3,}(?:[-_]|$)")
 _HEX = re.compile(r"[0-9a-f]+|[0-9A-F]+")
 _JUMP = re.compile(r"[a-z](?=[A-Z0-9])|[0-9](?=[A-Za-z])|[A-Z](?=[0-9])")
 _OCTET = r"(?:25[0-5]|2[0-4]\d|[01]?\d?\d)"
-_IPV4 = re.compile(rf"(?<!\d)(?<!\d\.){_OCTET}(?:\.{_OCTET}){{3}}(?!\.?\d)")
+# BSD's tools write the port after one more dot.
+_IPV4 = re.compile(rf"(?<!\d)(?<!\d\.){_OCTET}(?:\.{_OCTET}){{3}}(?:\.\d{{4,5}})?(?!\.?\d)")
 _IPV6 = re.compile(r"(?<![\dA-Fa-f])[\dA-Fa-f]{0,4}(?::[\dA-Fa-f]{0,4}){2,9}")
-_DASHED_HOST = re.compile(rf"(?<!\d){_OCTET}(?:-{_OCTET}){{3}}(?=[\w-]{{0,63}}\.[\w-]+\.[A-Za-z])")
+_DASHED_HOST = re.compile(rf"(?<!\d){_OCTET}(?:-{_OCTET}){{3,5}}(?!\d)(?=[\w-]{{0,63}}\.[A-Za-z])")
 # These start with a plain character, so ruling an address out is quick.
 _DOTTED, _DASHED = re.compile(r"\.\d{1,3}\.\d{1,3}\.\d"), re.compile(r"-\d{1,3}-\d{1,3}-\d")
 _COLONS = re.compile(r":[\dA-Fa-f]{0,4}:")
 _WHOLE_PART = re.compile(r"(?<=[/=])[\dA-Fa-f]{0,4}[.:][\dA-Fa-f.:]{3,45}(?![^/&?])")
-_VERSION = re.compile(r"[12]?\d\.[\d.]+|[\d.]+\.0\.0")
-_PRODUCT = re.compile(r"[A-Za-z][/:]\Z")
-_QUERY = re.compile(r"\?[^\s?=]*=[^\s)]*")
+_VERSION = re.compile(r"(?:[12]?\d\.){3}[\d.]+|[\d.]+\.0\.0")  # one address in 600 looks so
+_PRODUCT = re.compile(r"(?:[A-Za-z]/|rv:)\Z")
+_QUERY = re.compile(r"\?[^\s)]+")
+_HIDDEN_QUERY = re.compile(
+    r"(?:%(?:25)*3F|(?:[?&;]|%(?:25)*(?:26|3B))[\w.-]+(?:=|%(?:25)*3D)).*", re.I
+)
 
 
 def printable(raw: bytes) -> str:
@@ -64,7 +68,7 @@ def without_addresses(text: str) -> str:
     """Masks IP addresses, also those in host names such as ec2-192-0-2-7.example.com."""
 
     def unless_version(found: re.Match[str]) -> str:
-        after_product = _PRODUCT.search(text, max(0, found.start() - 2), found.start())
+        after_product = _PRODUCT.search(text, max(0, found.start() - 3), found.start())
         return found[0] if after_product and _VERSION.fullmatch(found[0]) else ADDRESS
 
     text = _IPV4.sub(unless_version, text) if _DOTTED.search(text) else text
@@ -102,9 +106,14 @@ def masked_page(page: str) -> str:
 
 def masked_agent(agent: str) -> str:
     agent = _QUERY.sub("?…", agent) if "?" in agent else agent
-    return without_addresses(masked(agent) if "@" in agent else agent)
+    return without_addresses(masked(agent) if "@" in agent or "%40" in agent else agent)
+
+
+def without_hidden_query(text: str) -> str:
+    """A URL that was encoded twice, or joined wrongly, keeps its query inside a path or a value."""
+    return _HIDDEN_QUERY.sub("", text)
 
 
 def masked_value(text: str) -> str:
     """A short label, such as a campaign's name. It is cut last, lest half a secret pass."""
-    return without_addresses(masked(_QUERY.sub("?…", text)))[:MAX_VALUE]
+    return without_addresses(masked(without_hidden_query(text)))[:MAX_VALUE]

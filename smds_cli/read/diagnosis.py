@@ -23,6 +23,7 @@ _PRIVATE_PARTS = (
     ),  # JSON, but for URLs and times
     (r"(?<![\w/])\d{1,3}(?:\.\d{1,3}){3}\b|(?<![\w/:])[0-9a-fA-F:]*::[0-9a-fA-F:]+", "{address}"),
     (r"(?<![\w/:])(?:[0-9a-fA-F]{1,4}:){7}[0-9a-fA-F]{1,4}", "{address}"),
+    (r'(?<=://)[^\s"]+', "…"),  # a referrer
     (r"(?<=\w=)[^\s&;\"]+", "…"),
 )
 _HAS_DATA = re.compile(r"\d[.:]\d|^/|@")

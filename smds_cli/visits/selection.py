@@ -47,11 +47,15 @@ def conditions(settings: Settings) -> list[Condition]:
     for text in settings.where:
         if not (parts := _CONDITION.fullmatch(text)):
             raise ConfigError(
-                f"bad value for `where`: {text}. Write KEY=VALUE, as in channel=paid."
+                f"bad value for `where`: {text}. Write KEY=VALUE, as in channel=paid. In a YAML "
+                "list, put a value that holds a comma in quotes."
             )
         key, values = parts[1].lower(), [value.strip() for value in parts[3].split(",")]
         if key not in known:
             raise _unknown("key", key, list(known))
+        for value in values[1:]:
+            if (inner := _CONDITION.fullmatch(value)) and inner[1].lower() in known:
+                raise ConfigError(f"bad value for `where`: {text}. Give each key its own --where.")
         for value in values if known[key] else ():
             if not any(map(wildcards(value).fullmatch, known[key])):
                 raise _unknown(key, value, list(known[key]))

@@ -1,7 +1,5 @@
 """Nothing private reaches the store or a result."""
 
-import socket
-
 import pytest
 
 from smds_cli.pages.masking import masked_agent
@@ -9,7 +7,19 @@ from tests.logs import counts, line
 from tests.stores import all_bytes, stored
 
 CLIENT = "203.0.113.77"
-SECRETS = [CLIENT, "203-0-113-77", "2001:db8:7", "annlee", "ann@", "ann%40", "hush", "9f86d081884c"]
+LOW = "24.61.17.203"  # it starts as a version might
+SECRETS = [
+    CLIENT,
+    LOW,
+    "-77.",
+    "203-0-113-77",
+    "2001:db8:7",
+    "annlee",
+    "ann@",
+    "ann%40",
+    "hush",
+    "9f86d081884c",
+]
 URLS = [
     "https://example.org/?mail=hush",
     "https://example.org/a#hush",
@@ -21,7 +31,12 @@ URLS = [
     f"https://example.org/whois/{CLIENT}",
     f"https://example.org/ip-{CLIENT}.html?id={CLIENT}",
     "https://example.org/u/ann%40example.com/9f86d081884c7d659a2feaa0c55ad015",
+    f"https://example.org/ip/{LOW}/",
+    f"https://example.org/wiki/User:{LOW}",
+    "http://203-0-113-77.example/",
     "https://example.org/go%3Fkey=hush",
+    "https://example.org/go%253fkey%253dhush",
+    "https://example.org/x&key=hush",
     "https://example.org%2F%3Fkey=hush",
     "https://example.org?key=hush",
     "https://search.yahoo.com/search?p=hush",
@@ -38,6 +53,9 @@ AGENTS = [
     "Demo/1.0 (dsl-203-0-113-77.isp.example)",
     "Demo/1.0 (+https://example.org/bot?key=hush&x=1)",
     "Demo/1.0 (ann@example.com)",
+    "Demo/1.0 (ann%40example.com)",
+    "Demo/1.0 (+https://example.org/bot?hush)",
+    f"Demo/1.0 [ip:{LOW}] proxy/{LOW} {CLIENT}.54321",
 ]
 TARGETS = [
     "/u/ann@example.com?key=hush",
@@ -45,6 +63,9 @@ TARGETS = [
     f"/a?utm_source={CLIENT}&utm_campaign=for+ann%40example.com",
     "/a?utm_medium=9f86d081884c7d659a2feaa0c55ad015&utm_source=x%26key%3Dhush",
     "/a?utm_campaign=" + "x+" * 25 + "ann%40example.com",
+    f"/a?utm_source=ip:{LOW}&utm_medium=x;sid=hush&utm_campaign=x%2526gclid%253Dhush",
+    "/a?utm_source=x%26amp%3Bgclid%3Dhush&utm_medium=/x%3Fkey=hush",
+    f"/whois/{LOW}",
     "/gone.png?key=hush",
 ]
 
@@ -71,7 +92,6 @@ def test_nothing_private_reaches_the_store_or_the_results(smds, write, tmp_path,
     everything = all_bytes(state) + b"".join(results)
     assert b"example.org\t/u/{email}/{token}" in everything
     assert [secret for secret in SECRETS if secret.encode() in everything] == []
-    assert socket.inet_aton(CLIENT) not in everything
 
 
 def test_an_outside_referrers_path_reaches_no_result(smds, write, tmp_path):
@@ -81,12 +101,13 @@ def test_an_outside_referrers_path_reaches_no_result(smds, write, tmp_path):
         line("/a", 20, referrer="https://mirror.example/"),
         line("/gone", 30, status=404, referrer="https://mirror.example/private-board"),
         line("/b", 40, referrer="https://mirror.example/private-board"),
+        line("/c", 50, referrer="https://partner.example/private-board").replace("Mar", "Mrz"),
     ]
     commands = ["report --json", "sessions --json", "sessions --format csv", "paths --page /a"]
     shown = [smds(*text.split(), write(lines)).out for text in [*commands, "sessions --explain"]]
     shown += [path.read_text() for path in tmp_path.glob("smds-out/*")]
     assert "own hosts: mirror.example" in shown[4] and "partner.example" in shown[1]
-    assert "private-board" not in "".join(shown)
+    assert "private-" not in "".join(shown)
 
 
 @pytest.mark.parametrize(

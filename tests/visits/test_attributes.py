@@ -45,6 +45,17 @@ def test_cron_runs_in_any_order_give_the_same(write, state, monkeypatch):
     assert by_start(found) == truth
 
 
+def test_sessions_that_share_times_and_pages_keep_their_order(write):
+    lines = [
+        line("/a", 0, f"192.0.2.{n}", referrer=f"https://{n % 20}.example/") for n in range(40)
+    ]
+    lines += [line("/order", 9, f"192.0.2.{n}", method="POST") for n in range(20)]
+    lines += [line(page, 0, page) for page in ("/", "/b")]
+    found = full_records(write(lines))
+    assert [row["entry"] for row in found] == ["/", *["/a"] * 40, "/b"]
+    assert full_records(write(lines[39::-1] + lines[40:])) == found
+
+
 def test_exports_carry_the_attributes(smds, write):
     lines, _ = crowd(2, 60, host="example.com")
     expected = [
@@ -123,6 +134,24 @@ def test_own_hosts_show_even_where_no_two_requests_share_an_address(write):
 def test_one_coincidence_does_not_make_a_partner_our_own(write):
     lines = visitors(30, 0, ("/b", f"{THEIRS}/a", 0))
     assert own_hosts(write([line("/a", -9, "192.0.2.0"), *lines])) == []
+
+
+def test_a_partner_that_more_come_from_than_stay_on_is_not_our_own(write):
+    lines = visitors(2, 0, ("/", "-", 0), ("/a", f"{THEIRS}/", 20))
+    lines += visitors(5, DAY, ("/a", f"{THEIRS}/", 0), ("/b", f"{OURS}/a", 20))
+    assert own_hosts(write(lines)) == ["ours.example"]
+
+
+def test_later_lines_of_a_day_teach_a_stores_site_model(write, state):
+    lines = visitors(1, 0, ("/a", "-", 0), ("/b", f"{OURS}/a", 20))
+    assert own_hosts(write(lines[:1]), state=state) == []
+    assert own_hosts(write(lines), state=state) == ["ours.example"]
+
+
+def test_a_referring_page_is_one_that_people_viewed(write):
+    lines = [line("/a"), line("/gone", 9, status=404), line("/b", 20, referrer=f"{OURS}/gone")]
+    [found] = full_records(write(lines), own_hosts="ours.example")
+    assert found["referring_pages"] == [None, None]
 
 
 def test_a_host_is_our_own_only_around_the_days_that_show_it(write):

@@ -66,7 +66,12 @@ def test_the_report_says_what_it_is_about(smds, write, tmp_path):
 
 @pytest.mark.parametrize(
     ("where", "cause"),
-    [("chanel=paid", "mean `channel`"), ("device=phone", "tablet, mobile"), ("paid", "KEY=VALUE")],
+    [
+        ("chanel=paid", "mean `channel`"),
+        ("device=phone", "tablet, mobile"),
+        ("paid", "KEY=VALUE"),
+        ("source=t.co,device=mobile", "its own --where"),
+    ],
 )
 def test_a_slip_is_named_before_any_log_is_read(smds, where, cause):
     outcome = smds("mine", "missing.log", "--where", where)
@@ -77,6 +82,23 @@ def test_a_slip_is_named_before_any_log_is_read(smds, where, cause):
 def test_an_empty_selection_says_what_there_is(smds, write, command):
     outcome = smds(*command.split(), write(LINES), "--where", "campaign=june")
     assert (outcome.code, "The commonest: " in outcome.err, "thé" in outcome.err) == (0, True, True)
+
+
+def test_an_empty_selection_is_not_blamed_on_the_log(write):
+    [finding] = smds_cli.report(write(visit(["/a", "/b"])), where="channel=paid").findings
+    assert finding.text == "The selection leaves out all 2 page views."
+
+
+def test_a_selection_that_was_not_typed_is_named(smds, write):
+    assert smds("mine", write(LINES), "--where", "channel=paid", "--since", "7d").err == ""
+    assert "Only the sessions with: channel=paid; since 7d" in smds("mine").err
+
+
+def test_an_unknown_channel_names_its_setting(write):
+    with pytest.raises(
+        smds_cli.SmdsError, match=r"`site\.channels`: Invalid enum value 'socail'\.$"
+    ):
+        smds_cli.mine(write(LINES), channels={"socail": "a.example"})
 
 
 def test_spmf_is_selected_by_its_items(write):

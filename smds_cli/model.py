@@ -157,7 +157,7 @@ class Sessions:
         """
         positions, actions = self.sequences.positions(chosen), self.actions
         if actions is not None:
-            numbers = np.full(len(self) + 1, -1, np.int64)  # the last one answers for -1
+            numbers = np.full(len(self) + 1, -1, np.int64)  # one spare, so that -1 maps to -1
             numbers[chosen] = np.arange(len(chosen))
             new = numbers[actions["session"]]
             stays = (new >= 0) | ((actions["session"] < 0) & with_lone_actions)

@@ -70,8 +70,12 @@ def outdate_slices(store: Store, first: int, last: int) -> None:
 def use_slices_for(store: Store, key: bytes) -> None:
     """Slices cleaned under other settings are dropped, never mixed with new ones."""
     if store.meta("slices", bytes) != key:
-        store.sql.execute("delete from slices")
+        drop_slices(store)
         store.set_meta("slices", key)
+
+
+def drop_slices(store: Store) -> None:
+    store.sql.execute("delete from slices")
 
 
 def slice_spans(store: Store) -> list[tuple[int, int]]:

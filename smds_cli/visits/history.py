@@ -79,7 +79,7 @@ def _with_details(
     assembled: Assembled, store: Store, site: SiteModel, settings: Settings
 ) -> Sessions:
     sessions, names, entries, steps = assembled
-    viewed = np.zeros(len(sessions.pages) + 1, np.bool_)  # the last one answers for -1
+    viewed = np.zeros(len(sessions.pages) + 1, np.bool_)  # one spare, for page -1
     viewed[sessions.sequences.tokens >> 1] = True
     places = words.PerWord(
         store, "referrer", lambda word: names.place_of_url(*word.split(HOST_MARK)), np.int32

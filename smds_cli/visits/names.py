@@ -22,7 +22,7 @@ class PageNames:
     rules: PageRules
     hosts: tuple[str, ...]  # the main one first
     places: dict[str, int]  # in order of name
-    numbers: Array  # by stored id; the last one answers for id -1
+    numbers: Array  # by stored id, and one spare, so that -1 maps to -1
 
     def place_of_url(self, host: str, page: str) -> int:
         """The place of one of the site's own URLs, or -1. Logs often spell its host another way."""

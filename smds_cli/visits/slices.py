@@ -8,7 +8,7 @@ from functools import partial
 import msgspec
 import numpy as np
 
-from smds_cli.config.clock import HOUR, Span
+from smds_cli.config.clock import END_OF_TIME, HOUR, Span
 from smds_cli.config.settings import Settings
 from smds_cli.facts import Table, complete, joined
 from smds_cli.model import Array, Columns, distinct, run_starts, take, within
@@ -58,7 +58,7 @@ def read_slices(
         for first in firsts
     )
     current = next(unpacking, None)
-    for next_second in [*firsts[1:], 2**40]:
+    for next_second in [*firsts[1:], 2 * END_OF_TIME]:
         if current:
             unpacked, current = current, next(unpacking, None)
             yield unpacked.result(), next_second
@@ -104,11 +104,9 @@ class Cleaner:
         settings, store, rules = self._settings, self._store, self._rules
         # Examples are not stored, and a temporary store's slices serve one purpose only.
         if self._outcome.explain or not store.lasting:
-            cache.use_slices_for(store, b"none")
-        cache.use_slices_for(
-            store,
-            cache.key_of(settings.pages, settings.bots, rules.timeout) if store.lasting else b"",
-        )
+            cache.drop_slices(store)
+        if store.lasting:
+            cache.use_slices_for(store, cache.key_of(settings.pages, settings.bots, rules.timeout))
         queue = Queue(threads, ahead=1)
         for span in self._missing_spans():
             reach = (span[0] - self._margin, span[1] + self._margin)
@@ -143,7 +141,7 @@ class Cleaner:
     def _missing_spans(self) -> Iterator[Span]:
         index, done = self._index, cache.slice_spans(self._store)
         for first, stop in zip(
-            [0, *(s for _, s in done)], [*(f for f, _ in done), 2**32], strict=True
+            [0, *(s for _, s in done)], [*(f for f, _ in done), END_OF_TIME], strict=True
         ):
             touching = index.touching(first, stop)
             if first >= stop or not len(touching):

@@ -24,7 +24,7 @@ _DASHED_HOST = re.compile(rf"(?<!\d){_OCTET}(?:-{_OCTET}){{3,5}}(?!\d)(?=[\w-]{{
 # These start with a plain character, so ruling an address out is quick.
 _DOTTED, _DASHED = re.compile(r"\.\d{1,3}\.\d{1,3}\.\d"), re.compile(r"-\d{1,3}-\d{1,3}-\d")
 _COLONS = re.compile(r":[\dA-Fa-f]{0,4}:")
-_WHOLE_PART = re.compile(r"(?<=[/=])[\dA-Fa-f]{0,4}[.:][\dA-Fa-f.:]{3,45}(?![^/&?])")
+_WHOLE_PART = re.compile(r"(?<=[/=:])[\dA-Fa-f]{0,4}[.:][\dA-Fa-f.:]{3,45}(?![^/&?])")
 _VERSION = re.compile(r"(?:[12]?\d\.){3}[\d.]+|[\d.]+\.0\.0")  # one address in 600 looks so
 _PRODUCT = re.compile(r"(?:[A-Za-z]/|rv:)\Z")
 _QUERY = re.compile(r"\?[^\s)]+")

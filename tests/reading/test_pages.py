@@ -49,6 +49,7 @@ from tests.logs import counts, line, pages, visit
         ("/whois/203.0.113.7", "/whois/{address}"),
         ("/whois?id=2001:db8::7", "/whois?id={address}"),
         ("/releases/4.0.2.1/notes", "/releases/4.0.2.1/notes"),
+        ("/wiki/User:24.61.17.203", "/wiki/User:{address}"),
         ("/wiki/Talk:Cafe", "/wiki/Talk:Cafe"),
         ("/@ann/posts", "/@ann/posts"),
     ],

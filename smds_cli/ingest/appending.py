@@ -30,6 +30,7 @@ from smds_cli.store.words import Vocabulary
 from smds_cli.workers import Workers
 
 CHUNK_BYTES = 1 << 23
+MOST_KEPT_BLOCK = 31 << 20  # glibc heeds none of 32 MiB or more
 HEAD_BYTES, FIRST_CHUNK_BYTES = 1 << 14, 1 << 18
 WORDS_PER_MB = 300
 # A file is refused when under a fifth of its lines can be read, unless the bad ones are few.
@@ -77,6 +78,9 @@ class Appender:
         self._chunk_bytes = min(
             CHUNK_BYTES, max(1 << 18, (settings.memory_mb << 15) // workers.jobs)
         )
+        # glibc keeps up to twice the largest block that was freed (mallopt(3)). Left at one chunk,
+        # it gives each chunk's arrays back to the system, which then has to clear them again.
+        np.empty(min(4 * self._chunk_bytes, MOST_KEPT_BLOCK), np.uint8)
         self._first_new_block = int(blocks.index(self._store).ids.max(initial=0)) + 1
         self._with_bad_lines: list[_Passage] = []
         self._doubt: InputError | None = None

@@ -8,67 +8,63 @@ import numpy as np
 
 from smds_cli.jit import kernel
 from smds_cli.model import Array
-from smds_cli.read.scan.machine import PADDING, copy, find, hash_of, same
+from smds_cli.read.scan.interning import number_of
+from smds_cli.read.scan.machine import PADDING, find, hash_of
 
 _LF = ord("\n")
-BYTES_PER_VALUE = 64
 
 
 class Memo:
     """A dict would do, but looking up a chunk's values in one takes half as long as scanning it.
 
-    When it is full it starts afresh.
+    It knows values by their digests, as the scanner does. When it is full it starts afresh.
     """
 
     def __init__(self, function: Callable[[bytes], bytes], kind: Any, most: int) -> None:
         self._function, self._kind, self._most = function, np.dtype(kind), most
         self._seed = np.uint64(secrets.randbits(64))
-        self._count = 0
-        self._results, self._text = np.empty(0, kind), np.zeros(PADDING, np.uint8)
-        self._offsets, self._table = np.zeros(1, np.int64), np.zeros(1, np.int32)
+        self._start(0)
+
+    def _start(self, room: int) -> None:
+        # Memory that is never touched costs nothing, so all of it is set aside at once.
+        self._results, self._digests = np.empty(room, self._kind), np.empty((1, room), np.uint64)
+        self._table, self._count = np.zeros((1, 1), np.int32), np.zeros(1, np.int64)
 
     def of(self, values: Array, count: int) -> Array:
-        """The results for `count` distinct values, each of which ends with a newline."""
-        used = self._offsets[self._count]
-        if self._count + count > len(self._results) or used + len(values) > len(self._text):
-            self._make_room(count, len(values))
-        if 2 * (self._count + count) > len(self._table):  # a small table stays in the cache
-            self._table = np.zeros(1 << (2 * (self._count + count)).bit_length(), np.int32)
-            text, again = self._text, np.empty(self._count, np.intp)
-            _number(text, self._seed, self._table, text, self._offsets, 0, again)
-        known, numbers = self._count, np.empty(count, np.intp)
-        self._count = _number(
-            values, self._seed, self._table, self._text, self._offsets, known, numbers
-        )
-        if self._count > known:
-            new = self._text[self._offsets[known] : self._offsets[self._count] - 1].tobytes()
-            results = b"".join(map(self._function, new.split(b"\n")))
-            self._results[known : self._count] = np.frombuffer(results, self._kind)
+        """The results for `count` values, each of which ends with a newline."""
+        if self._count[0] + count > len(self._results):
+            self._start(max(self._most, count))
+        known = int(self._count[0])
+        if 2 * (known + count) > self._table.size:  # a small table stays in the cache
+            self._table = np.zeros((1, 1 << (2 * (known + count)).bit_length()), np.int32)
+            self._count[0] = 0
+            self._numbers(self._digests[0, :known])
+        digests, starts = np.empty(count, np.uint64), np.zeros(count + 1, np.int64)
+        _digest(values, self._seed, digests, starts)
+        numbers = self._numbers(digests)
+        if self._count[0] > known:
+            new = np.flatnonzero(numbers >= known)
+            new = new[np.unique(numbers[new], return_index=True)[1]]
+            text = values.tobytes()
+            raws = map(slice, starts[new].tolist(), (starts[new + 1] - 1).tolist())
+            results = b"".join(map(self._function, map(text.__getitem__, raws)))
+            self._results[known : self._count[0]] = np.frombuffer(results, self._kind)
         return self._results.take(numbers)
 
-    def _make_room(self, count: int, size: int) -> None:
-        # Memory that is never touched costs nothing, so all of it is set aside at once.
-        room = max(self._most, count)
-        self._count, self._results = 0, np.empty(room, self._kind)
-        self._text = np.empty(max(BYTES_PER_VALUE * room, size), np.uint8)
-        self._offsets = np.zeros(room + 1, np.int64)
-        self._table = np.zeros(1, np.int32)
+    def _numbers(self, digests: Array) -> Array:
+        numbers = np.empty(len(digests), np.intp)
+        _number(digests, self._table, self._digests, self._count, numbers)
+        return numbers
 
 
 @kernel
-def _number(
-    values: Array, seed: Any, table: Array, text: Array, offsets: Array, count: int, numbers: Array
-) -> int:
-    start, mask = 0, len(table) - 1
-    for index in range(len(numbers)):
-        stop = find(values, start, len(values) - PADDING, _LF, _LF) + 1
-        place = np.int64(hash_of(values, start, stop, seed) & np.uint64(mask))
-        while table[place] and not same(
-            values, start, text, offsets[table[place] - 1], stop - start
-        ):
-            place = (place + 1) & mask
-        if not table[place]:
-            offsets[count + 1] = copy(values, start, stop, text, offsets[count])
-            table[place] = count = count + 1
-        numbers[index], start = table[place] - 1, stop
-    return count
+def _digest(values: Array, seed: Any, digests: Array, starts: Array) -> None:
+    for index in range(len(digests)):
+        stop = find(values, starts[index], len(values) - PADDING, _LF, _LF)
+        digests[index], starts[index + 1] = hash_of(values, starts[index], stop, seed), stop + 1
+
+
+@kernel
+def _number(wanted: Array, table: Array, digests: Array, count: Array, numbers: Array) -> None:
+    for index in range(len(wanted)):
+        numbers[index] = number_of(wanted[index], 0, table, digests, count)

@@ -9,7 +9,7 @@ import msgspec
 from smds_cli import zstd
 
 FILE_NAME = "store.sqlite"
-_PLAIN, _PACKED = b"p", b"z"
+_PACKED = b"z"
 _CHECKSUM_FLAG, _LEVEL = 201, 100  # zstd's numbers for these parameters
 
 Value = TypeVar("Value")
@@ -43,12 +43,12 @@ class Store:
         """A temporary store is not worth compressing."""
         data = msgspec.msgpack.encode(value)
         if not self.lasting:
-            return _PLAIN + data
+            return data
         return _PACKED + zstd.compress(data, options={_LEVEL: 1, _CHECKSUM_FLAG: 1})
 
     def unpack(self, data: bytes, kind: type[Value]) -> Value:
-        body = memoryview(data)[1:]
-        return msgspec.msgpack.decode(zstd.decompress(body) if self.lasting else body, type=kind)
+        body = zstd.decompress(memoryview(data)[len(_PACKED) :]) if self.lasting else data
+        return msgspec.msgpack.decode(body, type=kind)
 
     def meta(self, name: str, kind: type[Value]) -> Value | None:
         row = self.sql.execute("select value from meta where name = ?", [name]).fetchone()

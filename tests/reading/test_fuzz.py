@@ -102,6 +102,6 @@ def test_the_memo_equals_its_function():
     rng = random.Random(4)
     memo = Memo(lambda value: len(value).to_bytes(4, "little"), "<u4", most=40)
     for _ in range(200):
-        values = list({b"x" * rng.randrange(100) for _ in range(rng.randrange(60))})
+        values = [b"x" * rng.randrange(100) for _ in range(rng.randrange(60))]
         found = memo.of(padded(*(value + b"\n" for value in values)), len(values))
         assert found.tolist() == [len(value) for value in values]

@@ -98,6 +98,12 @@ class Bench:
         timings = side_by_side(*(self.smds(name, log) for name in names))
         for name, timing in zip(names, timings, strict=True):
             show(name, timing, f"{timing.seconds / timings[0].seconds:.1f}x mine")
+        further = {
+            "mine --where": self.smds("mine", log, "--where", "device=mobile"),
+            "export to Parquet": [SMDS, "sessions", log, "--export", self.scratch / "x.parquet"],
+        }
+        for name, timing in zip(further, side_by_side(*further.values()), strict=True):
+            show(name, timing)
         journeys = smds_cli.mine(log, state=state[1]).journeys
         pages = iter(dict.fromkeys(page for journey in journeys for [page] in journey.steps))
         asks = [once(self.smds("paths", *state, "--page", next(pages))) for _ in range(4)]
@@ -133,6 +139,7 @@ class Bench:
             show(f"{name}, nothing new", *side_by_side(command))
         status = smds_cli.status(state=store)
         show("store", f"{status.bytes / status.requests:6.1f} bytes a request, vocabulary included")
+        show("forget all but 30 days", once([SMDS, "forget", "--before", "30d", "--state", store]))
 
     def shapes(self) -> None:
         inputs, log = self.inputs, self.main_log()

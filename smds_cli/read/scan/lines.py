@@ -53,6 +53,8 @@ class Lines:
         return self.data[self.starts[line] : self.ends[line]].tobytes()
 
     def texts(self, chosen: Array, trimmed: bool = True) -> list[bytes]:
+        if trimmed and 100 * len(chosen) < len(self):  # not worth copying the chunk
+            return list(map(self.text, chosen.tolist()))
         data = self.data.tobytes()
         starts, ends = self.starts[chosen].tolist(), self.ends[chosen].tolist()
         if not trimmed:

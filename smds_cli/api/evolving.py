@@ -1,5 +1,7 @@
 """Runs DynaWeb over the whole history, from the last checkpoint whose past still stands."""
 
+import time
+
 import msgspec
 import numpy as np
 
@@ -56,7 +58,7 @@ def bequeath(run: Run, sessions: Sessions, second: int) -> None:
     inheritance = Inheritance.of(evolve(run, sessions).archive, sessions.pages)
     inheritance = inheritance.among({sessions.pages[page] for page in still_viewed.tolist()})
     # Sessions yet to come must end after this, so a stray stamp may not set it.
-    last_hour = last_sustained_hour(run.store, zone_named(run.settings.timezone)) or 0
+    last_hour = last_sustained_hour(run.store, zone_named(run.settings.timezone), time.time()) or 0
     until = int(sessions.ends[sessions.ends < last_hour + HOUR].max(initial=0))
     run.store.set_meta(
         "bequest", Bequest(inheritance, until, layer_from(run.settings, PROFILE_SHAPING))

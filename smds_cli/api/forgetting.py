@@ -28,12 +28,12 @@ def apply_retention(run: Run) -> None:
 def forget_before(run: Run, date: str) -> int:
     """Returns the lines erased."""
     store, zone = run.store, zone_named(run.settings.timezone)
-    tomorrow = int(time.time()) + DAY
-    last_hour = last_sustained_hour(store, zone, tomorrow) if is_relative(date) else 0
+    now = time.time()
+    last_hour = last_sustained_hour(store, zone, now) if is_relative(date) else 0
     if last_hour is None:
         return 0
     second = second_of("before", date, zone, last_hour)
-    if second > tomorrow:
+    if second > now:
         raise ConfigError(
             f"{date} lies in the future, and the store would take no new line until then. To "
             "erase everything, remove its folder."

@@ -152,7 +152,7 @@ class Appender:
         if chunk and key:
             passage.record, chunk, is_whole = self._identify(opened, chunker, chunk, key)
             if chunk:
-                self._ledger.supersede(key, passage.record.lines, chunk.head)
+                self._ledger.supersede(key, passage.record.lines, chunk)
             piece: Chunk | FileSpan | None = chunk
             while piece:
                 self._submit(partial(self._keep, passage, passage.record), piece)
@@ -178,7 +178,7 @@ class Appender:
         data = np.flatnonzero((lines.reasons != BLANK) & (lines.reasons != HEADER))
         if not len(data):
             return None if chunker.ended else lines.key(0)
-        self._ledger.supersede(None, 0, chunk.head)
+        self._ledger.supersede(None, 0, chunk)
         return lines.key(int(data[0]))
 
     def _identify(
@@ -228,7 +228,7 @@ class Appender:
             return
         if parent is None and self._ledger.with_key(own_key):
             return
-        self._ledger.supersede(key, after_lines, rest.head)
+        self._ledger.supersede(key, after_lines, rest)
         result = read_chunk(rest, self._settings.reading, self._explain)
         if parent is None and result.reasons["oversized"]:
             raise InputError(f"{passage.name}, line 1: one line of over 1 MiB. Name an access log.")

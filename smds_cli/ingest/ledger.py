@@ -2,13 +2,16 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from smds_cli.read.files import STDIN, OpenFile
 from smds_cli.store import blocks, logs
 from smds_cli.store.database import Store
 from smds_cli.store.logs import SeenFile, StoredLog, Unfinished
+
+if TYPE_CHECKING:
+    from smds_cli.read.chunks import Chunk
 
 
 class Ledger:
@@ -83,10 +86,12 @@ class Ledger:
         self.changed = True
         logs.save_log(self._store, record)
 
-    def supersede(self, key: bytes | None, after_lines: int, head: Callable[[int], bytes]) -> None:
+    def supersede(self, key: bytes | None, after_lines: int, chunk: "Chunk") -> None:
         """Takes back each unfinished line that the text at this place starts with."""
+        # A table's cells are read in another order, so its unfinished row starts no later one.
+        by_place = key is not None and chunk.table is not None
         for record, line in self._unfinished_at(key, after_lines):
-            if digest_of(head(line.size)) == line.digest:
+            if by_place or digest_of(chunk.head(line.size)) == line.digest:
                 self._unfinished.remove((record, line))
                 del self.logs[record.id]
                 blocks.remove(self._store, blocks.of_log(self._store, record.id))

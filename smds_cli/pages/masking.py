@@ -20,7 +20,10 @@ _OCTET = r"(?:25[0-5]|2[0-4]\d|[01]?\d?\d)"
 # BSD's tools write the port after one more dot.
 _IPV4 = re.compile(rf"(?<!\d)(?<!\d\.){_OCTET}(?:\.{_OCTET}){{3}}(?:\.\d{{4,5}})?(?!\.?\d)")
 _IPV6 = re.compile(r"(?<![\dA-Fa-f])[\dA-Fa-f]{0,4}(?::[\dA-Fa-f]{0,4}){2,9}")
-_DASHED_HOST = re.compile(rf"(?<!\d){_OCTET}(?:-{_OCTET}){{3,5}}(?!\d)(?=[\w-]{{0,63}}\.[A-Za-z])")
+# Two more labels tell it from a file's name, unless it opens the text, as a host does.
+_DASHED_HOST = re.compile(
+    rf"(^)?(?<!\d){_OCTET}(?:-{_OCTET}){{3,5}}(?!\d)(?=[\w-]{{0,63}}\.(?(1)|[\w-]+\.)[A-Za-z])"
+)
 # These start with a plain character, so ruling an address out is quick.
 _DOTTED, _DASHED = re.compile(r"\.\d{1,3}\.\d{1,3}\.\d"), re.compile(r"-\d{1,3}-\d{1,3}-\d")
 _COLONS = re.compile(r":[\dA-Fa-f]{0,4}:")
@@ -28,9 +31,7 @@ _WHOLE_PART = re.compile(r"(?<=[/=:])[\dA-Fa-f]{0,4}[.:][\dA-Fa-f.:]{3,45}(?![^/
 _VERSION = re.compile(r"(?:[12]?\d\.){3}[\d.]+|[\d.]+\.0\.0")  # one address in 600 looks so
 _PRODUCT = re.compile(r"(?:[A-Za-z]/|rv:)\Z")
 _QUERY = re.compile(r"\?[^\s)]+")
-_HIDDEN_QUERY = re.compile(
-    r"(?:%(?:25)*3F|(?:[?&;]|%(?:25)*(?:26|3B))[\w.-]+(?:=|%(?:25)*3D)).*", re.I
-)
+_HIDDEN_QUERY = re.compile(r"(?:[?&;]|%(?:25)*(?:3F|26|3B))[\w.-]+(?:=|%(?:25)*3D).*", re.I)
 
 
 def printable(raw: bytes) -> str:
@@ -81,7 +82,7 @@ def _masked_ipv6(found: re.Match[str]) -> str:
     text = found[0]
     spellings = (text, text.removeprefix(":").removesuffix(":"), text.partition(":")[2])
     tried = (*spellings, text.rpartition(":")[0])
-    return ADDRESS if re.search(r"\d", text) and any(map(_is_address, tried)) else text
+    return ADDRESS if any(map(_is_address, tried)) else text
 
 
 def _is_address(text: str) -> bool:
@@ -89,7 +90,7 @@ def _is_address(text: str) -> bool:
         ipaddress.ip_address(text)
     except ValueError:
         return False
-    return True
+    return len(re.findall(r"\w+", text)) >= 3  # `Face::Add` and `Exact::2024` are names
 
 
 def masked_page(page: str) -> str:

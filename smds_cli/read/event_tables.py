@@ -114,7 +114,7 @@ def as_text(
                 if not own_time_format:
                     cells["time"] = _time(database, opened_file.name, names, columns["time"])
                 if tags := _tags(names):
-                    cells["campaign"] = tags
+                    cells["campaign"] = f"{_query(cells)} || {tags}"  # the URL's own tags win
                 known_by = _identifying(cells, chosen)
                 further = [field for field in cells if field not in known_by]
                 fields = [*known_by, *([""] if further else []), *further]
@@ -133,12 +133,13 @@ def as_text(
                 file.truncate(size - 1)
         with opened(str(text)) as converted:
             converted.name, converted.size = opened_file.name, None
+            converted.cut_off = opened_file.cut_off
             named = tuple((field, columns.get(field, "")) for field in fields)
             yield converted, TableCells(named, names[: len(_OWN_EXPORT)] == _OWN_EXPORT)
 
 
 def _identifying(fields: Container[str], chosen: Iterable[str]) -> list[str]:
-    """The page goes last, so that a row which is being written only grows."""
+    """The user's choices come first, and the page last."""
     own = [field for field in chosen if field in (*_IDENTIFYING, "key")]
     present = (field for field in dict.fromkeys([*own, *_IDENTIFYING]) if field in fields)
     return sorted(present, key=lambda field: field == "page")
@@ -152,6 +153,11 @@ def _tags(names: list[str]) -> str:
         for tag in map(bytes.decode, TAGS)
         if plain(tag) in places
     )
+
+
+def _query(cells: Mapping[str, str]) -> str:
+    target, query = cells.get("page") or cells["request"], cells.get("query", "''")
+    return f"regexp_extract({target}, '\\?([^# ]*)', 1) || '&' || ltrim({query}, '?')"
 
 
 def _present(cell: str) -> str:

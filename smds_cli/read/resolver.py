@@ -74,8 +74,9 @@ class Resolver:
         self._network_hash = lru_cache(1 << 14)(self._hash)
         self._by_user = reading.visitor_field is not None
         self._trusted = Networks("trusted_proxies", reading.trusted_proxies)
+        self._ignored = Networks("ignore_clients", reading.ignore_clients)
         self._kinds = [
-            (IGNORED, Networks("ignore_clients", reading.ignore_clients)),
+            (IGNORED, self._ignored),
             (PRIVATE, Networks("", ["private"])),
             (CDN, Networks("", ["cloudflare"])),
         ]
@@ -126,11 +127,8 @@ class Resolver:
             field: self._results(dialect, field, scan.values[field]) for field in scan.layout.words
         }
         for rows in with_rows:
-            rows |= {field: ids.take(rows[field]) for field, ids in words.items()}
-            tags = pages["campaign"].take(rows["page"])
-            if "campaign" in rows:  # a table's own columns of tags, for a URL that has none
-                tags = np.where(tags == NOT_SENT_ID, rows["campaign"], tags)
-            rows |= {"page": pages["page"].take(rows["page"]), "campaign": tags}
+            of_page = {field: pages[field].take(rows["page"]) for field in ("page", "campaign")}
+            rows |= of_page | {field: ids.take(rows[field]) for field, ids in words.items()}
             if dialect.events:
                 rows["method"] = np.where(rows["method"] == GET, EVENT, rows["method"])
             else:
@@ -228,7 +226,9 @@ class Resolver:
         digest = self._hash(f"key {key}") if by_key else address
         network = self._network_hash(f"network {network_of(client)}")
         if not client:
-            address, network, kind = _NO_HASH, _NO_HASH, ADDRESS_NOT_LOGGED
+            # A table with no agents has its visitors, which may be addresses, as keys.
+            kind = IGNORED if key in self._ignored else ADDRESS_NOT_LOGGED
+            address = network = _NO_HASH
         host_id = self._host_id(host.encode("latin-1")) if host else 0
         return _pack_client(digest, address, network, host_id, not by_key, kind)
 

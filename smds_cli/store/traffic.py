@@ -2,6 +2,8 @@
 
 from collections import Counter
 from datetime import datetime, tzinfo
+from itertools import pairwise
+from statistics import fmean, median
 
 import numpy as np
 
@@ -10,10 +12,9 @@ from smds_cli.model import Array
 from smds_cli.store import blocks
 from smds_cli.store.database import Store
 
-LONG_SILENCE_DAYS, DAYS_AFTER_SILENCE = 7, 3
-COMPARED = 14
-SHARE, SHARE_AFTER_GAP = 0.1, 0.5
-HANDFUL, SHARE_OF_PEAK = 20, 0.01
+LONG_SILENCE_DAYS, HOURS_OF_A_DAY = 7, 25
+COMPARED, LASTING, HANDFUL = 14, 3, 20
+SHARE, SHARE_AFTER_GAP, OVERWHELMING = 0.1, 0.5, 10
 
 
 def requests_by_hour(times: Array) -> dict[int, int]:
@@ -21,37 +22,51 @@ def requests_by_hour(times: Array) -> dict[int, int]:
     return dict(zip(hours.tolist(), counts.tolist(), strict=True))
 
 
-def last_sustained_hour(store: Store, zone: tzinfo, before: int = END_OF_TIME) -> int | None:
+def last_sustained_hour(store: Store, zone: tzinfo, before: float = END_OF_TIME) -> int | None:
     """The start of the last hour of sustained traffic, on the last day of it."""
     # What was forgotten still shows what is usual, so erasing never changes the answer.
     by_hour = Counter(dict(store.sql.execute("select hour, requests from forgotten")))
     for block in blocks.index(store).ids.tolist():
         by_hour.update(requests_by_hour(blocks.read(store, block, "requests", ["time"])["time"]))
-    if not (found := sorted(item for item in by_hour.items() if item[0] * HOUR < before)):
+    days: dict[int, dict[int, int]] = {}
+    for hour, count in by_hour.items():
+        if hour * HOUR < before:
+            day = datetime.fromtimestamp(hour * HOUR, zone).toordinal()
+            days.setdefault(day, {})[hour] = count
+    if not days:
         return None
-    hours, counts = np.array(found).T
-    dates = np.array(
-        [datetime.fromtimestamp(hour * HOUR, zone).toordinal() for hour in hours.tolist()]
-    )
-    days, which = np.unique(dates, return_inverse=True)
-    daily = np.bincount(which, counts)
-    stretches = np.cumsum(np.diff(days, prepend=days[0]) > LONG_SILENCE_DAYS)
-    lasting = np.bincount(stretches) >= DAYS_AFTER_SILENCE
-    main = (np.bincount(stretches, daily) * np.where(lasting, 1, SHARE)).argmax()
-    believed = (stretches == main) | ((stretches > main) & lasting[stretches])
-    day = _last_sustained(days, daily, np.flatnonzero(believed))
-    hours, counts = hours[dates == day], counts[dates == day]
-    return HOUR * _last_sustained(hours, counts, np.arange(len(hours)))
+    daily = {day: sum(hours.values()) for day, hours in days.items()}
+    return HOUR * _last_sustained(days[_last_sustained(daily, LONG_SILENCE_DAYS)], HOURS_OF_A_DAY)
 
 
-def _last_sustained(units: Array, counts: Array, places: Array) -> int:
-    """Of the days or hours at `places`, the last with a fair share of the usual, else the first."""
-    for at in places[:0:-1].tolist():
-        earlier = counts[max(0, at - COMPARED) : at]
-        usual = float(np.median(earlier))
-        share = SHARE if units[at] == units[at - 1] + 1 else SHARE_AFTER_GAP
-        # In a young store, a few strays would be the median.
-        fewest = max(min(2, usual), min(HANDFUL, SHARE_OF_PEAK * earlier.max()))
-        if counts[at] >= max(share * usual, fewest):
-            return int(units[at])
-    return int(units[places[0]])
+def _last_sustained(counts: dict[int, int], long_silence: int) -> int:
+    """Judges each day or hour by those believed so far, so that strays never become the norm."""
+    first, *later = sorted(counts)
+    believed, doubted, stretch = [first], list[int](), list[int]()
+    total = counts[first]
+    for unit in later:
+        recent = believed[-COMPARED:]
+        usual, mean = (average([counts[at] for at in recent]) for average in (median, fmean))
+        # A site that is visited once a fortnight is not silent after a week.
+        silence = max(long_silence, 2 * median([b - a for a, b in pairwise(recent)] or [0]))
+        doubted.append(unit)
+        stretch = [*stretch, unit] if stretch and unit - stretch[-1] <= silence else [unit]
+        count, together = counts[unit], sum(counts[at] for at in stretch)
+        share = SHARE if unit == recent[-1] + 1 else SHARE_AFTER_GAP
+        full = SHARE_AFTER_GAP * mean
+        if stretch[0] - recent[-1] <= silence:
+            sustained = count >= max(share * usual, min(2, usual))
+            enough = max(SHARE * usual, HANDFUL)
+        else:
+            sustained = count >= full and sum(counts[at] >= full for at in doubted) >= LASTING
+            enough = LASTING * full
+        lasts = len(stretch) >= LASTING and together >= enough
+        if together >= OVERWHELMING * total or (lasts and not sustained):
+            believed = stretch  # a new level of traffic
+        elif sustained:
+            believed += doubted
+        else:
+            continue
+        total += sum(counts[at] for at in doubted)
+        doubted, stretch = [], []
+    return believed[-1]

@@ -142,6 +142,12 @@ def test_a_key_that_few_lines_have_is_found(write, key):
     assert Counter(row["channel"] for row in found) == {"direct": 199, "search": 1}
 
 
+def test_a_query_that_few_lines_have_is_found(write):
+    rows = [{"ip": f"192.0.2.{n}", "ts": T0 + n, "uri": "/a"} for n in range(200)]
+    rows[101]["args"] = "page=2"
+    assert pages(write([*map(json.dumps, rows)]))[100:103] == [["/a"], ["/a?page=2"], ["/a"]]
+
+
 def test_the_lines_with_new_keys_equal_a_plain_search():
     rng, seen, expected = random.Random(0), set(), []
     texts = ['a": "b', "\\", "", "x" * 40, '{"c":1}']
@@ -168,12 +174,13 @@ def test_a_request_with_escaped_slashes_loses_its_protocol(write):
 def test_a_tables_columns_of_tags_make_its_campaign(write):
     rows = ["user,time,page,referrer,UTM Source,utm_medium,utm_campaign"]
     rows += [f"a,{T0},/,,list,email,Tea & cake+1", f"b,{T0 + 1},/,NULL,NULL,,"]
-    rows += [f"c,{T0 + 2},/?utm_source=flyer,,list,,"]
+    rows += [f"c,{T0 + 2},/?utm_source=flyer,,list,,", f"d,{T0 + 3},/?gclid=1,,ads,,May"]
     found = [(row["channel"], row["source"], row["campaign"]) for row in full_records(write(rows))]
     assert found == [
         ("email", "list", "Tea & cake+1"),
         ("direct", None, None),
         ("referral", "flyer", None),
+        ("paid", "ads", "May"),
     ]
 
 

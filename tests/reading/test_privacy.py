@@ -3,7 +3,7 @@
 import pytest
 
 from smds_cli.pages.masking import masked_agent
-from tests.logs import counts, line
+from tests.logs import counts, full_records, line
 from tests.stores import all_bytes, stored
 
 CLIENT = "203.0.113.77"
@@ -119,6 +119,15 @@ def test_an_outside_referrers_path_reaches_no_result(smds, write, tmp_path):
 )
 def test_versions_are_no_addresses(agent):
     assert masked_agent(agent) == agent
+
+
+@pytest.mark.parametrize(
+    "name", ["/Brand::Exact::2024", "/Face::Add", "/2024-01-02-03-04.html", "/faq/what%3F"]
+)
+def test_ordinary_names_stay(write, name):
+    lines = [line(f"{name}?utm_campaign={name[1:9]}"), line("/b", 9, referrer=name)]
+    [found] = full_records(write(lines))
+    assert (found["referring_pages"], found["campaign"]) == ([None, name], name[1:9])
 
 
 def test_agents_that_differ_only_in_a_masked_part_are_two_visitors(write, state):

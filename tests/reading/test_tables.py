@@ -125,3 +125,23 @@ def test_spmf_files_may_come_in_any_order_but_not_with_logs(write, site_log):
     assert pages([one, other]) == pages([other, one])
     with pytest.raises(smds_cli.SmdsError, match="together"):
         pages([one, write(site_log)])
+
+
+def test_a_row_cut_off_in_any_cell_counts_once(write, tmp_path):
+    text = "page,time,status,visitor\n" + "".join(
+        f"/{n},2025-03-25 09:0{n}:00,200,ann\n" for n in range(3)
+    )
+    for cut in (3, 7, 20):
+        for content in (text[:-cut], text):
+            found = counts(write(content, "events.csv"), state=tmp_path / f"{cut}")
+        assert (found.read, found.views) == (3, 3)
+
+
+def test_a_cut_off_archive_gives_its_whole_rows(write):
+    text = table() + "u3,2025-03-25 09:05:00,/half"
+    assert records(write(gzip.compress(text.encode())[:-8], "events.csv.gz")) == CLEAN
+
+
+def test_clients_are_ignored_in_a_table_with_no_agents(write):
+    path = write(table().replace("u1", "192.0.2.7"), "events.csv")
+    assert records(path, ignore_clients="192.0.2.0/24") == CLEAN[:1]

@@ -1,5 +1,7 @@
 """`smds forget` and `keep_days`."""
 
+import time
+
 import pytest
 
 import smds_cli
@@ -109,11 +111,19 @@ def test_strays_on_several_days_do_not_outweigh_a_young_store(write, later):
 
 @pytest.mark.parametrize("early", [0, 1])
 def test_strays_in_the_first_run_bar_no_later_line(write, state, early):
-    first = [line("/a", -99)] * early + [line("/x", 90 * DAY + n) for n in range(2)]
+    first = [line("/a", -99)] * early + [line("/x", 90 * DAY + n) for n in range(12)]
     counts(write(first), state=state, keep_days=30)
     assert (
         counts(write(first + OLD), state=state, keep_days=30).dropped.get("forgotten", 0) == early
     )
+
+
+def test_stamps_a_few_hours_ahead_move_no_cut_off(write, state):
+    now = int(time.time()) - T0
+    hours = [*range(-72, 0), *[23] * 30]
+    lines = [line("/a", now + 3600 * hour, f"192.0.2.{n}") for n, hour in enumerate(hours)]
+    counts(write(lines), state=state)
+    assert smds_cli.forget(before="12h", state=state).lines < 72 - 10
 
 
 def test_a_log_stays_readable_when_its_good_lines_are_forgotten(write, state):

@@ -128,8 +128,11 @@ def days(numbers, each=20):
         days([400, 401], 30),
         days([-9000], 1),
         days([400, 401, 402], 1),
+        days(range(100, 120), 1),
+        days(range(100, 200, 7), 1),
+        days([11, 13, 15], 1),
     ],
-    ids=range(7),
+    ids=range(10),
 )
 def test_relative_dates_count_from_the_last_day_of_sustained_traffic(write, strays):
     path = write([*days(range(10)), *strays])
@@ -143,6 +146,22 @@ def test_relative_dates_count_from_the_last_day_of_sustained_traffic(write, stra
 
 def test_traffic_that_resumes_counts_from_its_third_day(write):
     assert pages(write(days([0, 1, 2, 50, 51, 52])), since="1d") == [["/52"]] * 20
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        days(range(0, 200, 14)),
+        days(range(0, 99, 8)),
+        days([0, 1, 2], 200) + days(range(3, 7), 8),
+        days([0, 1, 2], 100) + days(range(50, 70), 10),
+        days([0], 240) + days([1, 2, 3], 10),
+    ],
+    ids=["fortnightly", "every eighth day", "a fall", "a pause and a fall", "a flood at first"],
+)
+def test_thin_traffic_that_lasts_is_sustained(write, lines):
+    path = write(lines)
+    assert {page for [page] in pages(path, since="1d")} == set(pages(path)[-1])
 
 
 def test_a_few_early_strays_do_not_outlast_one_day_of_traffic(write):

@@ -68,7 +68,7 @@ def optional_keys_in(lines: list[bytes], chosen: Mapping[str, str]) -> Keys:
     names = {
         plain(name)
         for field in FIELDS.values()
-        if not field.essential
+        if not field.essential or field.name in ("query", "forwarded")
         for name in (chosen.get(field.name, ""), *chain(*map(field.names_in, field.names)))
     }
     return {key: found for key, found in keys_in(lines).items() if plain(key) in names}

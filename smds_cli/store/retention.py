@@ -32,7 +32,7 @@ def erase_before(store: Store, second: int) -> int:
     """Returns the lines erased. From now on they count as `forgotten`."""
     if second > cut_off(store):
         store.set_meta("forgotten_before", second)
-    if latest_before(store, second) < 0:
+    if not store.sql.execute("select 1 from blocks where first < ?", [second]).fetchone():
         return 0
     index, records = blocks.index(store), {log.id: log for log in logs.stored_logs(store)}
     erased = 0

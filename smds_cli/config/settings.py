@@ -19,7 +19,11 @@ BotRule = Literal[
     "probe",
     "pace",
     "length",
+    "link_scan",
+    "unproven",
+    "fleet",
 ]
+Proof = Literal["assets", "links"]
 
 
 def _words(text: str) -> Texts:
@@ -79,7 +83,7 @@ class Pages(Section, frozen=True):
     include: Annotated[Texts, about("Keep only the pages that match one of these.")] = ()
     exclude: Annotated[Texts, about("Leave out the pages that match one of these.")] = ()
     allow: Annotated[
-        Texts, about("Real pages that look like feeds or other background requests.")
+        Texts, about("Real pages that smds takes for calls, feeds or other background requests.")
     ] = ()
     groups: Annotated[
         Texts, about("Templates that many pages share, such as /item/{id} or /docs/*.")
@@ -91,7 +95,7 @@ class Pages(Section, frozen=True):
 
 
 class Site(Section, frozen=True):
-    """What smds cannot learn of the site and its sources from the log."""
+    """Overrules what smds learns of the site and its sources from the log."""
 
     own_hosts: Annotated[
         Texts, about("Hosts that are part of the site, beside those that smds learns.")
@@ -100,6 +104,16 @@ class Site(Section, frozen=True):
         dict[Channel, Texts],
         about("Referring hosts for each channel, such as {social: [forum.example]}."),
     ] = {}  # noqa: RUF012 (msgspec copies it)
+    calls: Annotated[
+        Texts, about("Paths that the site's scripts fetch, beside those that smds learns.")
+    ] = ()
+    infer_views: Annotated[
+        bool, about("Count the pages that only the referrers of calls and assets tell of.")
+    ] = True
+    proof: Annotated[
+        tuple[Proof, ...] | None,
+        about("What people here show, so that its lack counts against a visit (default: learnt)."),
+    ] = None
 
 
 class Bots(Section, frozen=True):
@@ -236,5 +250,5 @@ class Settings(Section, frozen=True):
 CLEANING = ("timezone", "reading", "pages", "site", "bots", "sessions")
 """The settings that a run with no logs named takes over from the run before."""
 SELECTION = ("since", "until", "where")
-PROFILE_SHAPING = ("pages", "bots", "sessions", "dynaweb", "batch_size", "seed")
+PROFILE_SHAPING = ("pages", "site", "bots", "sessions", "dynaweb", "batch_size", "seed")
 """The settings that decide which profiles are learnt."""

@@ -1,18 +1,19 @@
 """What kind of thing a stored page is, and the name that it gets in results."""
 
 import re
+from collections.abc import Iterable
 from functools import cache
 
 from smds_cli.config.settings import Pages
 from smds_cli.pages.patterns import PagePattern
 from smds_cli.pages.software import software
-from smds_cli.pages.spelling import host_name
+from smds_cli.pages.spelling import ROUTE_MARK, host_name, without_route_mark
 from smds_cli.schema import HOST_MARK
 
-KINDS = ("for_crawlers", "feed", "call", "login", "back_door", "form", "bait", "secret")
-FOR_CRAWLERS, FEED, CALL, LOGIN, BACK_DOOR, FORM, BAIT, SECRET = (1 << n for n in range(len(KINDS)))
-EXCLUDED, OTHER_HOST = 1 << len(KINDS), 2 << len(KINDS)
-BACKGROUND = FOR_CRAWLERS | FEED | CALL
+KINDS = ("for_crawlers", "feed", "call", "back_office", "login", "back_door", "bait", "secret")
+FOR_CRAWLERS, FEED, CALL, BACK_OFFICE, LOGIN, BACK_DOOR, BAIT, SECRET = (1 << n for n in range(8))
+EXCLUDED, OTHER_HOST, ALLOWED, ROUTE, DOCUMENT, ASSET, SCRIPT = (1 << n for n in range(8, 15))
+BACKGROUND = FOR_CRAWLERS | FEED | CALL | BACK_OFFICE | SECRET
 """What software asks for on its own."""
 
 
@@ -25,8 +26,12 @@ def _compiled_kinds() -> tuple[re.Pattern[str], list[re.Pattern[str]]]:
 
 
 class PageRules:
-    def __init__(self, settings: Pages) -> None:
+    def __init__(self, settings: Pages, asset_extensions: Iterable[str] = ()) -> None:
         self._settings = settings
+        self._endings = dict.fromkeys(software().document_extensions, DOCUMENT) | {
+            end: ASSET | SCRIPT * (end in software().script_extensions)
+            for end in (text.lstrip(".").lower() for text in asset_extensions)
+        }
         self.host = host_name(settings.host.encode(errors="replace")) if settings.host else None
         self._include, self._exclude, self._allow = (
             [PagePattern(text, settings.ignore_case) for text in texts]
@@ -39,10 +44,14 @@ class PageRules:
         self.renames = bool(settings.groups or settings.depth or settings.ignore_case)
 
     def kind(self, stored: str) -> int:
-        host, _, page = stored.rpartition(HOST_MARK)
+        host, _, page = without_route_mark(stored).rpartition(HOST_MARK)
         kind, lowered, (hint, kinds) = 0, page.lower(), _compiled_kinds()
         if hint.search(lowered):
             kind = sum(1 << bit for bit, pattern in enumerate(kinds) if pattern.search(lowered))
+        if stored.endswith(ROUTE_MARK):
+            kind |= ROUTE
+        if "." in page:
+            kind |= self._endings.get(lowered.partition("?")[0].rpartition(".")[2], 0)
         if self.host is not None and host != self.host:
             kind |= OTHER_HOST
         if self._filters:
@@ -50,12 +59,12 @@ class PageRules:
                 any(pattern.matches(host, page) for pattern in patterns)
                 for patterns in (self._include, self._exclude, self._allow)
             )
-            kind &= OTHER_HOST if allowed else kind
+            kind = kind & (OTHER_HOST | ROUTE | DOCUMENT) | ALLOWED if allowed else kind
             kind |= EXCLUDED if excluded or (self._include and not included) else 0
         return kind
 
     def name(self, stored: str, main_host: str) -> str:
-        host, _, page = stored.rpartition(HOST_MARK)
+        host, _, page = without_route_mark(stored).rpartition(HOST_MARK)
         shown_host = "" if host == main_host else host
         for pattern, group in self._groups:
             if pattern.matches(host, page):

@@ -13,7 +13,11 @@ class Kind(msgspec.Struct, forbid_unknown_fields=True):
 
 class Software(msgspec.Struct, forbid_unknown_fields=True):
     script_keys: list[str]
+    route_keys: list[str]
+    document_extensions: list[str]
     script_extensions: list[str]
+    late_prefetcher: str
+    workers: str
     article_folder: str
     name_end: str
     hints: list[str]

@@ -1,6 +1,7 @@
 """One spelling per URL, with private parts dropped or masked before anything is stored."""
 
 import hashlib
+import math
 import posixpath
 import re
 from typing import NamedTuple
@@ -15,9 +16,12 @@ MAX_QUERY = 4096
 _CLEAN_PATH = re.compile(rb"(?:/(?!\.)[\w~.-]*+)++")
 _SCHEME_AND_HOST = re.compile(rb"(?:[A-Za-z][A-Za-z0-9+.-]*+://(?:[^/?#@]*+@)?([^/?#]*+))")
 _BARE_HOST = re.compile(rb"([\w-]++(?:\.[\w-]++)++(?::\d+)?|localhost(?::\d+)?)(?=/)")
+_EVENT_NAME = re.compile(rb"[^/]*|(?![^/]*(?://|\.\w+/))[^/=][^=]*\s[^=]*")  # no slash, or prose
 _PERCENT = re.compile(rb"%([0-9A-Fa-f]{2})?")
 _SESSION_ID = re.compile(rb";[^/]*=[^/]*|/\([A-Z]\([^/]*\)\)(?=/)")  # Java's and ASP.NET's
-_PLAIN_VALUE = re.compile(r"[\w./:(),-]+")
+_PLAIN_VALUE = re.compile(r"[\w./:(),-][\w./:(),&'\u2019! -]*")
+ROUTE_MARK = "{route}"
+"""Ends the query of a page that an app's router fetched, perhaps only to have it ready."""
 
 
 class Url(NamedTuple):
@@ -36,6 +40,10 @@ def without_www(host: str) -> str:
     return host.removeprefix("www.")
 
 
+def without_route_mark(page: str) -> str:
+    return page[: -len(ROUTE_MARK) - 1] if page.endswith(ROUTE_MARK) else page
+
+
 def plain_name(text: bytes) -> str:
     """A name that is no URL."""
     return _bounded(masked(printable(text[: 8 * MAX_PAGE])))
@@ -50,6 +58,7 @@ class PageNamer:
     def __init__(self, query_keys: tuple[str, ...]) -> None:
         self._ranks = {key.lower().encode(): rank for rank, key in enumerate(query_keys)}
         self._script_keys = {key.encode() for key in software().script_keys}
+        self._route_keys = {key.encode() for key in software().route_keys}
 
     def name(
         self,
@@ -63,7 +72,7 @@ class PageNamer:
         """`decoded` says that the server has already undone the path's percent-encoding."""
         if not query and len(target) <= MAX_PAGE and _CLEAN_PATH.fullmatch(target):
             return Url("", masked_page(masked(target.decode())))
-        if is_event and b"/" not in target:  # an event's name, not a URL
+        if is_event and _EVENT_NAME.fullmatch(target):
             return Url("", plain_name(target))
         host = ""
         if start := _SCHEME_AND_HOST.match(target) or _BARE_HOST.match(target):
@@ -84,19 +93,21 @@ class PageNamer:
         return Url(host, masked_page((_path(path) or "/") + kept), query)
 
     def _query(self, query: bytes, script: bytes) -> str:
-        kept = {}
+        kept: dict[float, str] = {}
         for key, raw in query_pairs(query):
             if key in self._script_keys:
                 return "?{script}"
+            if key in self._route_keys:
+                kept[math.inf] = ROUTE_MARK
             rank = self._ranks.get(key.lower(), self._ranks.get(script + b"?" + key.lower()))
             if rank is not None and len(raw) <= 3 * MAX_VALUE:
-                value = printable(unquote_to_bytes(raw))
+                value = printable(unquote_to_bytes(raw.replace(b"+", b" "))).strip()
                 if (
                     len(value) <= MAX_VALUE
                     and _PLAIN_VALUE.fullmatch(value)
                     and masked(value) == value
                 ):
-                    kept[rank] = f"{key.lower().decode()}={value}"
+                    kept[rank] = f"{key.lower().decode()}={value.replace('&', '%26')}"
         return "?" + "&".join(kept[rank] for rank in sorted(kept)) if kept else ""
 
 

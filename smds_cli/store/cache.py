@@ -74,8 +74,8 @@ def use_slices_for(store: Store, key: bytes) -> None:
         store.set_meta("slices", key)
 
 
-def drop_slices(store: Store) -> None:
-    store.sql.execute("delete from slices")
+def drop_slices(store: Store, first: int = 0) -> None:
+    store.sql.execute("delete from slices where first >= ?", [first])
 
 
 def slice_spans(store: Store) -> list[tuple[int, int]]:

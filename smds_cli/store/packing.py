@@ -1,5 +1,8 @@
 """Named columns of integers as bytes."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import msgspec
 import numpy as np
 
@@ -20,12 +23,15 @@ class _Column(msgspec.Struct, array_like=True):
 class PackedColumns:
     """Unpacks only the columns that are asked for."""
 
-    def __init__(self, store: Store, data: bytes) -> None:
+    def __init__(self, store: Store, data: bytes | memoryview) -> None:
         self.count, self._columns = store.unpack(data, tuple[int, dict[str, _Column]])
         self._compressed = store.lasting
 
     def names(self) -> list[str]:
         return list(self._columns)
+
+    def columns(self, types: Mapping[str, Any]) -> Columns:
+        return {name: self.column(name, kind) for name, kind in types.items()}
 
     def column(self, name: str, kind: str | None, default: int = 0) -> Array:
         column = self._columns.get(name, _Column(default, 0, []))

@@ -1,4 +1,4 @@
-"""Joins the cleaned slices' views into sessions, ordered by (end, start, pages)."""
+"""Joins the cleaned slices' visits into sessions, ordered by (end, start, pages)."""
 
 from collections.abc import Iterator
 from concurrent.futures import Executor
@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smds_cli.config.settings import Settings
-from smds_cli.facts import complete, joined
+from smds_cli.config.settings import Proof, Settings
 from smds_cli.model import (
     FAILED_PAGE,
     Array,
@@ -21,134 +20,136 @@ from smds_cli.model import (
     take,
 )
 from smds_cli.pages.rules import PageRules
-from smds_cli.schema import FIELDS
-from smds_cli.store import cache, words
+from smds_cli.store import cache
 from smds_cli.store.database import Store
-from smds_cli.visits.cleaning import VIEW_FIELDS, Outcome
-from smds_cli.visits.grouping import grouped, latest_of
-from smds_cli.visits.names import PageNames, name_pages
-from smds_cli.visits.slices import ACTION_TYPES, Summary, read_slices, timeout_of
+from smds_cli.visits import proof
+from smds_cli.visits.cleaning import ACTION_TYPES, VIEW_TYPES, VISIT_TYPES, kept
+from smds_cli.visits.names import INFERRED, PageNames, name_pages
+from smds_cli.visits.outcome import BOT, Outcome
+from smds_cli.visits.slices import Summary, read_slices
 from smds_cli.visits.spool import Spool
+
+AT_ONCE = 1 << 18
+"""Sessions whose views are worked on together."""
 
 
 class Assembled(NamedTuple):
     sessions: Sessions
     names: PageNames
     entries: Columns  # the fields of each session's first view
-    steps: Columns  # of each step, with its `referrer` if that is among the details
+    steps: Columns  # each one's `time` and `referrer`
+    proof_asked: list[Proof]
+    inferred: int  # steps
 
 
-def assemble(
-    store: Store, settings: Settings, details: tuple[str, ...], outcome: Outcome, threads: Executor
-) -> Assembled:
+def assemble(store: Store, settings: Settings, outcome: Outcome, threads: Executor) -> Assembled:
     """Every stored request that is in no session is counted in `outcome`."""
-    names = _names(store, settings, outcome, threads)
-    timeout, share, fields = (
-        timeout_of(settings),
-        settings.memory_mb << 17,
-        (*VIEW_FIELDS, *details),
-    )
-    types = {name: FIELDS[name].stored_as for name in fields}
-    of_steps = {name: types[name] for name in ("time", "referrer") if name in fields}
-    step_spool = Spool(of_steps | {"token": np.int32}, share)
-    entry_spool = Spool(types | {"length": np.int64, "end": np.int64}, share)
-    action_spool = Spool(ACTION_TYPES, share // 4)
-    waiting = complete({}, fields, 0)
-    for (views, actions), next_second in read_slices(store, details, threads):
-        if row_count(waiting):
-            views = joined([waiting, views])
-            views = take(views, grouped(views["visitor"]))
-        cut = _Cut(views, names.numbers, timeout)
-        # A session that could still go on waits for the next slice, and so ends later than these.
-        finished = cut.ends + timeout < next_second
-        fits = finished & (cut.steps.lengths <= settings.sessions.max_steps)
-        view_finished, view_fits = (np.repeat(mask, cut.view_counts) for mask in (finished, fits))
-        waiting = take(views, ~view_finished)
-        outcome.drop("oversized", views["page"], view_finished & ~view_fits)
-        outcome.drop("reload", views["page"], view_fits & ~cut.is_step)
-        chosen = cut.in_order(np.flatnonzero(fits))
-        positions = cut.steps.positions(chosen)
-        rows = np.flatnonzero(cut.is_step)[positions]
-        step_spool.append(
-            {name: views[name][rows] for name in of_steps} | {"token": cut.steps.tokens[positions]}
-        )
-        entry_spool.append(
-            take(views, cut.firsts[chosen])
-            | {"length": cut.steps.lengths[chosen], "end": cut.ends[chosen]}
-        )
-        action_spool.append(actions)
-    steps, entries = step_spool.columns(), entry_spool.columns()
-    sessions = Sessions(
-        pages=list(names.places),
-        sequences=Sequences(steps["token"], offsets_of(entries["length"])),
-        visitors=entries["visitor"],
-        times=steps["time"],
-        ends=entries["end"],
-        actions=_in_sessions(action_spool.columns(), entries, names.numbers, timeout),
-        hosts=names.hosts,
-    )
-    return Assembled(sessions, names, entries, steps)
-
-
-def _names(store: Store, settings: Settings, outcome: Outcome, threads: Executor) -> PageNames:
-    in_use = np.zeros(words.word_count(store, "page"), np.bool_)
     for summary in cache.slice_summaries(store, Summary):
         outcome.dropped.update(summary.dropped)
-        in_use[np.frombuffer(summary.pages, "<u4")] = True
+    room = settings.memory_mb << 16
+    views, visits, actions, proof_asked = _of_people(store, settings, outcome, threads, room)
+    offsets = offsets_of(visits["length"])
 
-    def views() -> Iterator[Columns]:
-        for cleaned, _ in read_slices(store, (), threads):
-            yield cleaned.views
+    def parts() -> Iterator[Columns]:
+        for first in range(0, len(offsets) - 1, AT_ONCE):
+            bounds = offsets[first : first + AT_ONCE + 1]
+            opens = np.zeros(bounds[-1] - bounds[0], np.bool_)
+            opens[bounds[:-1] - bounds[0]] = True
+            yield take(views, slice(bounds[0], bounds[-1])) | {"opens": opens}
 
-    return name_pages(store, PageRules(settings.pages), in_use, views())
+    def with_visitors() -> Columns:
+        return views | {"visitor": np.repeat(visits["visitor"], visits["length"])}
+
+    used = [actions["page"], *(part["page"] for part in parts())]
+    names = name_pages(store, PageRules(settings.pages), used, with_visitors)
+    step_types = {"time": VIEW_TYPES["time"], "referrer": VIEW_TYPES["referrer"], "token": np.int32}
+    spool, lengths, inferred = Spool(step_types, room), [np.empty(0, np.int64)], 0
+    for part in parts():
+        tokens, opens = 2 * names.of(part["page"]), part["opens"]
+        is_step, which = opens | run_starts(tokens), np.cumsum(opens) - 1
+        lengths.append(np.bincount(which[is_step]))
+        fits = (lengths[-1] <= settings.sessions.max_steps)[which]
+        outcome.drop("oversized", part["page"], ~fits & ~part["from_asset"])
+        outcome.drop("reload", part["page"], fits & ~is_step & ~part["from_asset"])
+        outcome.assets_as_views += int(np.count_nonzero(fits & is_step & part["from_asset"]))
+        inferred += int(np.count_nonzero(fits & is_step & (part["page"] >= INFERRED)))
+        spool.append(take(part | {"token": tokens}, is_step))
+    steps = spool.columns()
+    sequences = Sequences(steps["token"], offsets_of(np.concatenate(lengths)))
+    ends = views["time"][offsets[1:] - 1].astype(np.int64)
+    chosen = np.flatnonzero(sequences.lengths <= settings.sessions.max_steps)
+    chosen = _in_order(chosen, sequences, visits["time"], ends)
+    spool = Spool(step_types, room)
+    for first in range(0, len(chosen), AT_ONCE):
+        spool.append(take(steps, sequences.positions(chosen[first : first + AT_ONCE])))
+    steps = spool.columns()
+    sessions = Sessions(
+        pages=list(names.places),
+        sequences=Sequences(steps["token"], offsets_of(sequences.lengths[chosen])),
+        visitors=visits["visitor"][chosen],
+        times=steps["time"],
+        ends=ends[chosen],
+        actions=_in_sessions(actions, chosen, len(ends), names),
+        hosts=names.hosts,
+    )
+    entries = {name: views[name][offsets[chosen]] for name in VIEW_TYPES}
+    entries |= {name: visits[name][chosen] for name in ("agent", "campaign")}
+    return Assembled(sessions, names, entries, steps, proof_asked, inferred)
 
 
-def _in_sessions(actions: Columns, entries: Columns, numbers: Array, timeout: int) -> Columns:
+def _of_people(
+    store: Store, settings: Settings, outcome: Outcome, threads: Executor, room: int
+) -> tuple[Columns, Columns, Columns, list[Proof]]:
+    """The views, visits and actions that are left once all visits have been judged together."""
+    spool = Spool(proof.SIGNS, room)
+    for cleaned in read_slices(store, threads, views=False):
+        spool.append(cleaned.visits)
+    verdicts, proof_asked = proof.judge(spool.columns(), settings)
+    wanted = ("visitor", "time", "length", "agent", "campaign")
+    views = Spool(VIEW_TYPES | {"from_asset": np.bool_}, room)
+    visits = Spool({name: VISIT_TYPES[name] for name in wanted}, room)
+    actions, people = Spool(ACTION_TYPES, room // 2), 0
+    for cleaned in read_slices(store, threads):
+        some, verdicts = np.split(verdicts, [row_count(cleaned.visits)])
+        of_views = np.repeat(some, cleaned.visits["length"]) * ~cleaned.views["from_asset"]
+        for code, rule in enumerate(proof.RULES, 1):
+            outcome.drop(BOT + rule, cleaned.views["page"], of_views == code)
+        cleaned = kept(cleaned, some == 0)
+        cleaned.actions["visit"][cleaned.actions["visit"] >= 0] += people
+        people += row_count(cleaned.visits)
+        for spool, rows in zip((views, visits, actions), cleaned, strict=True):
+            spool.append(rows)
+    return views.columns(), visits.columns(), actions.columns(), proof_asked
+
+
+def _in_sessions(actions: Columns, chosen: Array, count: int, names: PageNames) -> Columns:
     """The actions with their sessions and their pages' numbers, in an order that no id decides."""
-    sessions = np.full(row_count(actions), -1, np.int64)
-    in_visit = np.flatnonzero(actions["came_from"] >= 0)
-    sessions[in_visit] = latest_of(entries, take(actions, in_visit))
-    # The visit may have been set aside as too long, and then an earlier session was found.
-    sessions[actions["time"] > np.append(entries["end"], 0)[sessions] + timeout] = -1
-    actions = {name: column for name, column in actions.items() if name != "visitor"} | {
-        "session": sessions,
-        "page": numbers[actions["page"]],
-        "came_from": numbers[actions["came_from"]],
+    numbers = np.full(count + 1, -1, np.int64)
+    numbers[chosen] = np.arange(len(chosen))
+    actions = {name: column for name, column in actions.items() if name != "visit"} | {
+        "session": numbers[actions["visit"]],
+        "page": names.of(actions["page"]),
+        "came_from": names.of(actions["came_from"]),
     }
-    actions = take(actions, (sessions >= 0) | (actions["kind"] == FAILED_PAGE))
+    actions = take(actions, (actions["session"] >= 0) | (actions["kind"] == FAILED_PAGE))
     return take(actions, np.lexsort([actions[name] for name in ("status", "page", "time")]))
 
 
-class _Cut:
-    """Views cut into sessions, with reloads folded."""
-
-    def __init__(self, views: Columns, numbers: Array, timeout: int) -> None:
-        tokens, seconds = 2 * numbers.take(views["page"]), views["time"]
-        opens = run_starts(views["visitor"])
-        opens[1:] |= seconds[1:] - seconds[:-1] > timeout
-        firsts, is_step = np.flatnonzero(opens), opens | run_starts(tokens)
-        self.view_counts = np.diff(firsts, append=len(tokens))
-        self.ends = seconds[firsts + self.view_counts - 1].astype(np.int64)
-        self.starts, self.firsts = seconds[firsts], firsts
-        self.is_step = is_step
-        offsets = np.append(np.flatnonzero(opens[is_step]), np.count_nonzero(is_step))
-        self.steps = Sequences(tokens[is_step], offsets)
-
-    def in_order(self, sessions: Array) -> Array:
-        """Sorts by times and first two pages at once, and the few remaining ties one by one."""
-        at, lengths = self.steps.offsets[sessions], self.steps.lengths[sessions]
-        second = np.where(lengths > 1, self.steps.tokens[at + (lengths > 1)] + 1, 0)
-        pages = self.steps.tokens[at].astype(np.int64) << 32 | second
-        times = self.ends[sessions].astype(np.uint64) << 32 | self.starts[sessions]
-        order = np.argsort(times)
-        shared = ~run_starts(times[order])
-        shared[:-1] |= shared[1:]
-        some = order[shared]
-        order[shared] = some[np.lexsort((pages[some], times[some]))]
-        groups = np.cumsum(run_starts(times[order]) | run_starts(pages[order]))
-        ordered: Array = sessions[order]
-        tied = np.bincount(groups)[groups] > 1
-        for group in distinct(groups[tied & (lengths[order] > 2)]).tolist():
-            rows = slice(groups.searchsorted(group), groups.searchsorted(group, "right"))
-            ordered[rows] = sorted(ordered[rows].tolist(), key=self.steps.pattern)
-        return ordered
+def _in_order(sessions: Array, steps: Sequences, starts: Array, ends: Array) -> Array:
+    """Sorts by times and first two pages at once, and the few remaining ties one by one."""
+    at, lengths = steps.offsets[sessions], steps.lengths[sessions]
+    second = np.where(lengths > 1, steps.tokens[at + (lengths > 1)] + 1, 0)
+    pages = steps.tokens[at].astype(np.int64) << 32 | second
+    times = ends[sessions].astype(np.uint64) << 32 | starts[sessions]
+    order = np.argsort(times)
+    shared = ~run_starts(times[order])
+    shared[:-1] |= shared[1:]
+    some = order[shared]
+    order[shared] = some[np.lexsort((pages[some], times[some]))]
+    groups = np.cumsum(run_starts(times[order]) | run_starts(pages[order]))
+    ordered: Array = sessions[order]
+    tied = np.bincount(groups)[groups] > 1
+    for group in distinct(groups[tied & (lengths[order] > 2)]).tolist():
+        rows = slice(groups.searchsorted(group), groups.searchsorted(group, "right"))
+        ordered[rows] = sorted(ordered[rows].tolist(), key=steps.pattern)
+    return ordered

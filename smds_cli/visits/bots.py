@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,14 +12,15 @@ from smds_cli.pages.rules import (
     BACK_DOOR,
     BACKGROUND,
     BAIT,
+    CALL,
     FEED,
     FOR_CRAWLERS,
-    FORM,
     LOGIN,
     SECRET,
 )
-from smds_cli.schema import EVENT, GET, POST
+from smds_cli.schema import POST
 from smds_cli.visits.grouping import grouped
+from smds_cli.visits.lines import is_answered, is_get
 
 MINUTE = 60
 REACH = 6 * HOUR
@@ -27,19 +29,22 @@ NEIGHBOURHOOD = 2 * REACH
 FAR = 1 << 33
 
 
-def is_answered(statuses: Array) -> Array:
-    return ((statuses >= 200) & (statuses < 300)) | (statuses == 304)
+def bursts(times: Array, count: int, seconds: int) -> Array:
+    """The times at which `count` of them are completed within `seconds`."""
+    ends = times[count - 1 :]
+    return ends[ends - times[: len(ends)] <= seconds]
 
 
-def is_get(methods: Array) -> Array:
-    return (methods == GET) | (methods == EVENT)
+def soon_after(times: Array, others: Array, seconds: int) -> Array:
+    return times[others.searchsorted(times - seconds) < others.searchsorted(times, "right")]
 
 
 class Activity:
     """Requests in order of visitor, then time."""
 
-    def __init__(self, requests: Columns, kinds: Array) -> None:
-        self.requests, self.kinds = requests, kinds
+    def __init__(self, requests: Columns, kinds: Array, linked: Array, blind: Array) -> None:
+        """`linked` are those that a page of the site led to. Where it is `blind`, none shows it."""
+        self.requests, self.kinds, self.linked, self.blind = requests, kinds, linked, blind
         # On this clock, two visitors' requests are always further apart than any rule looks.
         self.clock = np.cumsum(run_starts(requests["visitor"])) * FAR + requests["time"]
         statuses = requests["status"]
@@ -76,10 +81,17 @@ class Activity:
         return gaps
 
     def bursts(self, hits: Array, count: int, seconds: int) -> Array:
-        """The times at which a visitor completes `count` hits within `seconds`."""
-        times = self.clock[hits]
-        ends = times[count - 1 :]
-        return ends[ends - times[: len(ends)] <= seconds]
+        return bursts(self.clock[hits], count, seconds)
+
+    def gaps_to(self, flagged: Array) -> tuple[Array, Array]:
+        """The time since the visitor's last flagged request, and until the next."""
+        clock = np.concatenate([[-FAR], self.clock[flagged], [FAR + self.clock.max(initial=0)]])
+        until = np.cumsum(flagged)
+        return self.clock - clock[until - flagged], clock[until + 1] - self.clock
+
+    @cached_property
+    def since_view(self) -> Array:
+        return self.gaps_to(self.viewed)[0]
 
     def near(self, *evidence: Array) -> Array:
         times = np.sort(np.concatenate(evidence))
@@ -100,45 +112,50 @@ class Activity:
         return mask
 
 
-def _soon_after(times: Array, others: Array, seconds: int) -> Array:
-    return times[others.searchsorted(times - seconds) < others.searchsorted(times, "right")]
-
-
 def _reads_robots_txt(activity: Activity) -> Array:
-    return activity.near(activity.clock[activity.has(FOR_CRAWLERS)])
+    """A browser's extension may read it too, but only once the page's scripts have run."""
+    reads = activity.has(FOR_CRAWLERS) & ~activity.has(CALL)
+    if reads.any():
+        reads &= activity.gaps_to(activity.linked & activity.has(CALL))[0] > 30
+    return activity.near(activity.clock[reads])
+
+
+def _reads_sitemaps(activity: Activity) -> Array:
+    """A page's script may fetch one too, for its search or to have pages ready."""
+    by_script = activity.linked | (activity.since_view <= 2)
+    return activity.near(activity.clock[activity.has(FOR_CRAWLERS) & ~by_script])
 
 
 def _follows_feeds(activity: Activity) -> Array:
     """A crawler follows the feed links in a page's head along with those that people see."""
     feeds = activity.has(FEED) & activity.answered & (activity.since_same_page > 10 * MINUTE)
     views = activity.clock[activity.viewed]
-    in_passing = _soon_after(views, _soon_after(activity.clock[feeds], views, 30) + 1, 8)
+    in_passing = soon_after(views, soon_after(activity.clock[feeds], views, 30) + 1, 8)
     return activity.near(activity.bursts(feeds, 2, 2 * MINUTE), in_passing)
 
 
 def _spams_forms(activity: Activity) -> Array:
-    """Nobody writes a comment or signs up within seconds of opening a page."""
-    forms = activity.has(FORM) & ~activity.has(BACKGROUND)
-    posts = np.flatnonzero(forms & (activity.requests["method"] == POST))
-    # By row, not by time: the page that a post leads to often shares its second.
-    before = posts[posts > 0] - 1
-    hasty = activity.viewed[before] & (activity.clock[before + 1] - activity.clock[before] <= 5)
-    return activity.near(activity.clock[before[hasty]])
+    """Nobody fills in a form within seconds of arriving."""
+    posts = (activity.requests["method"] == POST) & ~activity.has(BACKGROUND)
+    views = activity.clock[activity.viewed]
+    hasty = activity.clock[posts & (activity.since_view <= 5)]
+    just_came = views.searchsorted(hasty - 30 * MINUTE) == views.searchsorted(hasty - 10)
+    return activity.near(hasty[just_came])
 
 
-def _polls(activity: Activity) -> Array:
+def polls(activity: Activity) -> Array:
     """Only the polled requests go: a person's open tab polls too."""
-    beats = activity.same_again & _steady(np.diff(activity.clock, prepend=0))
+    beats = activity.same_again & steady(np.diff(activity.clock, prepend=0))
     polled = _streaks(beats, activity.clock, 11, 30 * MINUTE)
     polled[:-1] |= polled[1:]  # a streak's first steady gap needs two requests before it
     polled |= _streaks(activity.same_again, activity.clock, 12, 3 * HOUR)
     clock = activity.clock[activity.by_page]
-    rows = np.flatnonzero(_streaks(_steady(activity.page_gaps), clock, 7, 4 * HOUR))
+    rows = np.flatnonzero(_streaks(steady(activity.page_gaps), clock, 7, 4 * HOUR))
     polled[activity.by_page[np.concatenate([rows, rows - 1])]] = True
     return polled
 
 
-def _steady(gaps: Array) -> Array:
+def steady(gaps: Array) -> Array:
     """A mask of the gaps that repeat the one before."""
     beat = np.flatnonzero((gaps >= 2) & (gaps <= 80 * MINUTE))
     steady = np.zeros(len(gaps), np.bool_)
@@ -176,40 +193,38 @@ def _probes(activity: Activity) -> Array:
         activity.has(BACKGROUND) & (activity.requests["status"] // 100 == 3)
     )
     turned_away = activity.lacking(back_door & stopped, back_door & activity.answered)
-    turned_away |= activity.has(SECRET) | (
-        activity.has(BAIT) & (activity.requests["status"] >= 400)
+    clicked = activity.blind & (activity.since_view >= 10) & (activity.since_view <= 30 * MINUTE)
+    turned_away |= activity.has(SECRET) | activity.has(BAIT) & activity.refused & ~clicked
+    # A single-page app's server answers 200 to everything.
+    tries = activity.has(BAIT | BACK_DOOR) & ~activity.linked & (activity.since_same_page > HOUR)
+    scans = activity.near(
+        activity.clock[turned_away & ~activity.linked],
+        activity.bursts(misses & ~activity.linked, 20, 2 * MINUTE),
+        activity.bursts(tries, 3, MINUTE),
     )
-    scans = activity.near(activity.clock[turned_away], activity.bursts(misses, 20, 2 * MINUTE))
     only_fails = activity.lacking(
         activity.near(activity.bursts(misses, 3, HOUR)), activity.answered
     )
     return scans | only_fails | activity.lacking(back_door, activity.viewed & ~back_door)
 
 
-def _outpaces_people(activity: Activity) -> Array:
-    """People flip quickly between a few pages, and a page may load a handful in one second."""
-    fresh = activity.viewed & (activity.since_same_page > 10 * MINUTE)
-    apart = run_starts(activity.clock)
-    racing = activity.bursts(activity.viewed & ~activity.same_again & apart, 12, 35)
-    return activity.near(
-        _soon_after(racing, activity.bursts(fresh, 6, 35), 35),
-        activity.bursts(fresh & apart, 15, 100),
-        activity.bursts(fresh, 25, 100),
-        activity.bursts(fresh, 60, 8 * MINUTE),
-    )
-
-
 def _outlasts_people(activity: Activity) -> Array:
     return activity.near(activity.bursts(activity.viewed & ~activity.same_again, 1000, REACH))
 
 
-BEHAVIOUR: dict[str, Callable[[Activity], Array]] = {
-    "robots_txt": _reads_robots_txt,
-    "feed_links": _follows_feeds,
-    "form_spam": _spams_forms,
-    "login_flood": _floods_logins,
-    "probe": _probes,
-    "pace": _outpaces_people,
-    "length": _outlasts_people,
-    "poller": _polls,
-}
+class Rule(NamedTuple):
+    name: str
+    applies_to: Callable[[Activity], Array]
+    firm: bool = False  # loading assets does not outweigh it, as crawlers load them too
+
+
+BEHAVIOUR = (
+    Rule("robots_txt", _reads_robots_txt, firm=True),
+    Rule("robots_txt", _reads_sitemaps),
+    Rule("feed_links", _follows_feeds),
+    Rule("form_spam", _spams_forms),
+    Rule("login_flood", _floods_logins),
+    Rule("probe", _probes),
+    Rule("length", _outlasts_people, firm=True),
+)
+FIRM = sum(1 << bit for bit, rule in enumerate(BEHAVIOUR) if rule.firm)

@@ -30,9 +30,6 @@ class Channels:
         }
         self._mediums = {channel: re.compile(text) for channel, text in known.mediums.items()}
 
-    def knows(self, host: str) -> bool:
-        return self._of_host(host) is not None
-
     def channel(self, referrer: str, campaign: str) -> str:
         """What the link's maker said of it outweighs where it was clicked."""
         tags, host = campaign_of(campaign), self._host(referrer)
@@ -44,8 +41,8 @@ class Channels:
                 (name for name, words in self._mediums.items() if words.fullmatch(medium)), None
             )
             or self._sources.get(source)
-            or self._of_host(source)
-            or self._of_host(host)
+            or self.of_host(source)
+            or self.of_host(host)
             or click
             or ("referral" if host or source or medium else None)
             or (UNKNOWN if referrer == NOT_LOGGED else "direct")
@@ -56,7 +53,7 @@ class Channels:
 
     def _host(self, referrer: str) -> str:
         host = without_www(referrer.rpartition(HOST_MARK)[0])
-        return "" if self._of_host(host) == "direct" else host
+        return "" if self.of_host(host) == "direct" else host
 
-    def _of_host(self, host: str) -> str | None:
+    def of_host(self, host: str) -> str | None:
         return (listed_channel(host, self._added) if self._added else None) or channel_of_host(host)

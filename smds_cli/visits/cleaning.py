@@ -1,148 +1,212 @@
-"""Judges every stored request of one slice of time: a person's page view, or a reason."""
+"""Turns the linked rows of finished visits into views and actions, or gives each a reason."""
 
-from collections import Counter
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from smds_cli.config.clock import Span
-from smds_cli.config.settings import Bots
-from smds_cli.facts import joined
-from smds_cli.model import FAILED_ASSET, FAILED_PAGE, POSTED, Array, Columns, take, within
-from smds_cli.pages.rules import BACKGROUND, EXCLUDED, OTHER_HOST
-from smds_cli.schema import EVENT, GET, NOT_SENT_ID, POST
-from smds_cli.visits import crawlers
-from smds_cli.visits.bots import BEHAVIOUR, Activity
-from smds_cli.visits.grouping import by_visitor, latest_of
+from smds_cli.model import FAILED_ASSET, FAILED_PAGE, POSTED, Array, Columns, run_starts, take
+from smds_cli.pages.rules import DOCUMENT, EXCLUDED
+from smds_cli.schema import FIELDS, GET, NOT_SENT_ID, POST
+from smds_cli.visits import linking, pace
+from smds_cli.visits.bots import BEHAVIOUR, FIRM
+from smds_cli.visits.grouping import by_time, grouped
+from smds_cli.visits.names import INFERRED
+from smds_cli.visits.outcome import BOT, Outcome
+from smds_cli.visits.proof import SIGNS
+from smds_cli.visits.roles import REASONS, Context
+from smds_cli.visits.urls import FINDER, NONE
 
-BOT = "bot."
-"""Starts every reason that blames a machine; the rule's name follows."""
-NAMED_BOT = BOT + "named"
-"""The one reason whose examples are agents rather than pages."""
-MOST_EXAMPLES = 200
-REDIRECT_SECONDS, MOST_REDIRECTS = 10, 3
-
-VIEW_FIELDS = ("visitor", "time", "page")
-JUDGED_BY = (*VIEW_FIELDS, "millis", "agent", "method", "status")
-ACTION_FIELDS = (*VIEW_FIELDS, "status", "referrer")
+BLIND_LOADS = 3
+"""So many assets with no referrer, at once after a page, show a browser that withholds it."""
+MOST_REDIRECTS = 3
+VIEW_TYPES = {name: FIELDS[name].stored_as for name in ("time", "page", "referrer")}
+VISIT_TYPES = {name: FIELDS[name].stored_as for name in ("agent", "campaign")} | SIGNS
+ACTION_TYPES = VIEW_TYPES | {"status": "<u2", "kind": "u1", "came_from": "<i8", "visit": "<i8"}
+_RULES = (*(rule.name for rule in BEHAVIOUR), "pace", "link_scan")
 
 
 class Cleaned(NamedTuple):
-    views: Columns  # each visitor's stand together, in order of time
-    actions: Columns  # ACTION_FIELDS, `kind`, and the page seen last (`came_from`) or -1
+    views: Columns  # visit after visit. `from_asset` marks a line that was counted as an asset.
+    visits: Columns
+    actions: Columns  # with the page seen last (`came_from`) and the `visit`, or -1
 
 
-class Rules(NamedTuple):
-    page_kinds: Array  # by id
-    agent_kinds: Array
-    bots: Bots
-    timeout: int
-    details: tuple[str, ...]  # further fields that views keep
+TYPES = (VIEW_TYPES | {"from_asset": "?"}, VISIT_TYPES, ACTION_TYPES)
 
 
-@dataclass
-class Outcome:
-    """What was dropped and, if asked for, the commonest page or agent ids for each reason."""
+def clean(rows: Columns, done: Array, context: Context, outcome: Outcome) -> Cleaned:
+    """`done` is a mask of the rows whose visits are over."""
+    states, owners = rows["state"], rows["visit"]
+    shown = np.flatnonzero(done & ((states == linking.VIEW) | (states == linking.INFERRED)))
+    shown = shown[by_time(rows["shown"][shown], None)]
+    shown = shown[grouped(owners[shown])]
+    opens = run_starts(owners[shown])
+    # An invented view is worse than a missed one: a lone line is no visit, whatever it names.
+    lone = opens & np.append(opens[1:], True)[: len(opens)] & (states[shown] == linking.INFERRED)
+    shown, opens = shown[~lone], opens[~lone]
+    views = _views(rows, shown, opens)
+    visits = _visits(rows, done, shown, views, context)
+    numbers = np.full(len(done) + 1, -1, np.int64)  # one spare, for the rows of no visit
+    numbers[owners[shown[opens]]] = np.arange(len(visits["length"]))
+    lines = np.flatnonzero(done & is_accounted(rows))
+    of_lines = numbers[owners[lines]]
+    blame = _blame(rows, lines, of_lines, views, visits, context)
+    blamed = np.where(of_lines >= 0, np.append(blame, 0)[of_lines], _lone_blame(rows, lines))
+    is_view = np.zeros(len(done), np.bool_)
+    is_view[shown] = True
+    pages, reasons = rows["page"][lines], rows["reason"][lines]
+    for bit, rule in enumerate(_RULES):
+        outcome.drop(BOT + rule, pages, (blamed & -blamed == 1 << bit) & (reasons > 0))
+    left = (blamed == 0) & ~is_view[lines]
+    for code, reason in list(enumerate(REASONS))[1:]:
+        outcome.drop(reason, pages, left & (reasons == code))
+    actions = _actions(rows, lines[blamed == 0], of_lines[blamed == 0], views, shown, context)
+    return kept(Cleaned(views, visits, actions), blame == 0)
 
-    explain: bool
-    dropped: Counter[str] = field(default_factory=Counter)
-    examples: dict[str, Counter[int]] = field(default_factory=dict)
 
-    def drop(self, reason: str, ids: Array, rows: Array) -> None:
-        self.dropped[reason] += int(np.count_nonzero(rows))
-        if self.explain and rows.any():
-            values, counts = np.unique(ids[rows], return_counts=True)
-            top = np.argsort(-counts, kind="stable")[:MOST_EXAMPLES]
-            found = dict(zip(values[top].tolist(), counts[top].tolist(), strict=True))
-            self.examples.setdefault(reason, Counter()).update(found)
-
-    def add_examples(self, other: "Outcome") -> None:
-        for reason, examples in other.examples.items():
-            self.examples.setdefault(reason, Counter()).update(examples)
+def is_accounted(rows: Columns) -> Array:
+    """The rows that need a reason or may be an action: all but the assets that simply loaded."""
+    return (rows["reason"] > 0) | (rows["status"] != 200) | (rows["method"] != GET)
 
 
-def clean(stored: Columns, assets: Columns, span: Span, rules: Rules, outcome: Outcome) -> Cleaned:
-    """`stored` requests reach beyond `span`, so that the rules see each one's neighbourhood."""
-    order = by_visitor(stored["visitor"], stored["time"], stored["millis"])
-    requests = {name: stored[name].take(order) for name in JUDGED_BY if name != "millis"}
-    activity = Activity(requests, rules.page_kinds.take(requests["page"]))
-    inside, statuses, bots = within(requests["time"], span), requests["status"], rules.bots
-    left = np.ones(len(inside), np.bool_)
-
-    def drop(reason: str, rows: Array) -> Array:
-        rows = rows & left
-        outcome.drop(reason, requests["page"], rows & inside)
-        left[rows] = False
-        return rows
-
-    from_log = requests["method"] != EVENT
-    drop("other_host", activity.has(OTHER_HOST))
-    if not bots.keep_bots:
-        judged = from_log & (rules.agent_kinds.take(requests["agent"]) != crawlers.EXEMPT)
-        for rule, applies_to in BEHAVIOUR.items():
-            if rule not in bots.skip_rules:
-                drop(BOT + rule, applies_to(activity) & judged)
-    posts = drop("method", ~activity.is_get) & (requests["method"] == POST)
-    drop("excluded", activity.has(EXCLUDED))
-    background = activity.has(BACKGROUND) & from_log & (not bots.keep_bots)
-    drop("background", background | (statuses == 101) | (statuses == 204))
-    redirects = drop("redirect", (statuses // 100 == 3) & ~activity.answered)
-    failed = drop("failed", ~activity.answered)
-    if (partial := statuses == 206).any():
-        drop("reload", partial & _fetched_lately(activity, left, rules.timeout))
-    kept = np.flatnonzero(left)
-    viewed = {name: requests[name].take(kept) for name in VIEW_FIELDS}
-    acted = np.flatnonzero((failed | (posts & ~activity.has(EXCLUDED))) & inside)
-    actions = {name: stored[name][order[acted]] for name in ACTION_FIELDS} | {
-        "kind": np.where(failed[acted], FAILED_PAGE, POSTED),
-        "came_from": kept.searchsorted(acted) - 1,
-    }
-    actions = _in_visits(
-        joined([actions, _of_assets(assets, viewed, rules)]), viewed, rules.timeout
+def kept(cleaned: Cleaned, chosen: Array) -> Cleaned:
+    """The visits of this mask, with their views and actions. Failures outside any visit stay."""
+    views, visits, actions = cleaned
+    numbers = np.append(np.where(chosen, np.cumsum(chosen) - 1, -2), -1)[actions["visit"]]
+    return Cleaned(
+        take(views, np.repeat(chosen, visits["length"])),
+        take(visits, chosen),
+        take(actions | {"visit": numbers}, numbers >= -1),
     )
-    views, kept = take(viewed, inside[kept]), kept[inside[kept]]
-    views |= {name: stored[name][order[kept]] for name in rules.details}
-    if "campaign" in views:
-        views["campaign"] = _past_redirects(stored["campaign"][order], redirects, activity)[kept]
-    return Cleaned(views, actions)
 
 
-def _of_assets(assets: Columns, viewed: Columns, rules: Rules) -> Columns:
-    """The failed and posted ones. They are no evidence against anyone, so no rule has seen them."""
-    posted = assets["method"] == POST
-    failed = (assets["method"] == GET) & ((assets["status"] >= 400) | (assets["status"] < 200))
-    wanted = (posted | failed) & (rules.page_kinds.take(assets["page"]) & OTHER_HOST == 0)
-    actions = take({name: assets[name] for name in ACTION_FIELDS}, wanted)
-    kinds = np.where(posted[wanted], POSTED, FAILED_ASSET)
-    return actions | {"kind": kinds, "came_from": latest_of(viewed, actions)}
+def _views(rows: Columns, shown: Array, opens: Array) -> Columns:
+    inferred, referrers = rows["state"][shown] == linking.INFERRED, rows["referrer"][shown]
+    return {
+        "time": rows["shown"][shown],
+        "page": np.where(inferred, referrers | INFERRED, rows["page"][shown]),
+        "referrer": np.where(inferred, NOT_SENT_ID, referrers),
+        "from_asset": rows["reason"][shown] == 0,
+        "visit": np.cumsum(opens) - 1,
+        "state": rows["state"][shown],
+        "own": rows["flags"][shown] & linking.OWN > 0,
+    }
 
 
-def _in_visits(actions: Columns, viewed: Columns, timeout: int) -> Columns:
-    """Turns `came_from` from a row of `viewed` into its page. Only a failed page needs no visit."""
-    pages = np.full(len(actions["time"]), -1, np.int64)
-    if len(viewed["time"]):
-        before = take(viewed, np.maximum(actions["came_from"], 0))
-        in_visit = (actions["came_from"] >= 0) & (before["visitor"] == actions["visitor"])
-        in_visit &= actions["time"] - before["time"] <= timeout
-        pages[in_visit] = before["page"][in_visit]
-    return take(actions | {"came_from": pages}, (pages >= 0) | (actions["kind"] == FAILED_PAGE))
+def _visits(rows: Columns, done: Array, shown: Array, views: Columns, context: Context) -> Columns:
+    starts = np.flatnonzero(run_starts(views["visit"]))
+    firsts, urls = shown[starts], context.urls
+    loaded = (rows["signs"] & linking.LOADED > 0) | (rows["loads"] >= BLIND_LOADS) & (
+        rows["role"] < linking.CALL
+    )
+    any_loaded = np.zeros(len(done) + 1, np.bool_)
+    any_loaded[rows["visit"][loaded]] = True
+    signs = _signs_by_visit(rows)[rows["visit"][firsts]]
+
+    def counted(mask: Array) -> Array:
+        return np.bincount(views["visit"][mask], minlength=len(starts))
+
+    moves = ~run_starts(views["visit"]) & run_starts(views["page"])
+    gaps, flags, referrers = (
+        np.diff(views["time"], prepend=0),
+        rows["flags"][firsts],
+        rows["referrer"][firsts],
+    )
+    own = flags & linking.OWN > 0
+    asked = views["state"] == linking.VIEW
+    documents = asked & (urls.page_kinds.values[rows["page"][shown]] & DOCUMENT > 0)
+    return {name: rows[name][firsts] for name in ("visitor", "browser", "agent", "place")} | {
+        "campaign": _campaigns(rows, firsts),
+        "time": views["time"][starts],
+        "length": np.diff(starts, append=len(shown)),
+        "source": np.where(own, np.uint64(0), urls.of_referrers("host", referrers)),
+        "way": np.where(own, NONE, urls.of_referrers("way", referrers)),
+        "held": rows["judged"][firsts] & (flags & linking.BARE == 0),
+        "shared": flags & linking.SHARED > 0,
+        "blind": flags & linking.BLIND > 0,
+        "resumed": own,
+        "loaded": any_loaded[rows["visit"][firsts]],
+        "entry_loaded": loaded[firsts],
+        "followed": signs & linking.FOLLOWED > 0,
+        "rendered": signs & linking.LOADED > 0,
+        "pages": counted(~documents & (moves | run_starts(views["visit"]))),
+        "moves": counted(moves & asked),
+        "linked": counted(moves & asked & views["own"]),
+        "pauses": counted(moves & (gaps > pace.HASTY_SECONDS)),
+    }
 
 
-def _past_redirects(campaigns: Array, redirects: Array, activity: Activity) -> Array:
+def _campaigns(rows: Columns, firsts: Array) -> Array:
     """An advertisement's link often leads through a redirect that loses its tags."""
-    rows = np.flatnonzero(redirects[:-1])
-    rows = rows[activity.clock[rows + 1] - activity.clock[rows] <= REDIRECT_SECONDS]
+    campaigns = np.where(
+        rows["state"][firsts] == linking.INFERRED, NOT_SENT_ID, rows["campaign"][firsts]
+    )
+    node, going = firsts, np.ones(len(firsts), np.bool_)
     for _ in range(MOST_REDIRECTS):
-        lost = rows[(campaigns[rows] > NOT_SENT_ID) & (campaigns[rows + 1] == NOT_SENT_ID)]
-        campaigns[lost + 1] = campaigns[lost]
+        earlier = rows["earlier"][node]
+        going &= (earlier >= 0) & (rows["role"][earlier] == linking.REDIRECT)
+        going &= rows["time"][node] - rows["time"][earlier] <= linking.REDIRECT_SECONDS
+        lost = going & (campaigns == NOT_SENT_ID) & (rows["campaign"][earlier] > NOT_SENT_ID)
+        campaigns, node = np.where(lost, rows["campaign"][earlier], campaigns), earlier
     return campaigns
 
 
-def _fetched_lately(activity: Activity, views: Array, timeout: int) -> Array:
-    """A document read in ranges is one view, even when other pages come between the ranges."""
-    rows = activity.by_page[views[activity.by_page]]
-    gaps, pages = np.diff(activity.clock[rows]), activity.requests["page"][rows]
-    mask = np.zeros(len(views), np.bool_)
-    mask[rows[1:][(pages[1:] == pages[:-1]) & (gaps <= timeout)]] = True
-    return mask
+def _blame(
+    rows: Columns, lines: Array, of_lines: Array, views: Columns, visits: Columns, context: Context
+) -> Array:
+    """For each visit, a bit for each of _RULES that it breaks and its proof does not outweigh."""
+    blame = np.zeros(len(visits["length"]) + 1, np.int16)
+    suspect = rows["suspicion"][lines] > 0
+    np.bitwise_or.at(blame, of_lines[suspect], rows["suspicion"][lines[suspect]])
+    blame, loaded = blame[:-1], visits["rendered"]
+    # On a shared address the evidence may be a neighbour's.
+    cleared = visits["shared"] & (loaded | visits["followed"]) | loaded & (visits["way"] == FINDER)
+    blame &= np.where(cleared, 0, np.where(loaded, FIRM, -1))
+    judged = np.zeros(len(blame) + 1, np.bool_)
+    judged[of_lines] = rows["judged"][lines]
+    for rule, applies_to in (("pace", pace.outpaces_people), ("link_scan", pace.scans_links)):
+        if rule not in context.settings.bots.skip_rules:
+            blame |= (applies_to(views, visits) & judged[:-1]) << np.int16(_RULES.index(rule))
+    return blame
+
+
+def _lone_blame(rows: Columns, lines: Array) -> Array:
+    """The lines of visits with no view. A browser may have shown an error page, or a back office."""
+    loaded = _signs_by_visit(rows)[rows["visit"][lines]] & linking.LOADED
+    return rows["suspicion"][lines].astype(np.int16) & np.where(loaded, FIRM, -1)
+
+
+def _signs_by_visit(rows: Columns) -> Array:
+    signs, nodes = np.zeros(len(rows["visit"]) + 1, np.uint8), np.flatnonzero(rows["signs"])
+    np.bitwise_or.at(signs, rows["visit"][nodes], rows["signs"][nodes])
+    return signs
+
+
+def _actions(
+    rows: Columns, lines: Array, visits: Array, views: Columns, shown: Array, context: Context
+) -> Columns:
+    """Failures and POSTs. Only a failed page needs no visit."""
+    reasons, statuses, methods = (rows[name][lines] for name in ("reason", "status", "method"))
+    failed_asset = (reasons == 0) & (methods == GET) & ((statuses >= 400) | (statuses < 200))
+    failed_page = reasons == REASONS.index("failed")
+    wanted = np.flatnonzero(failed_asset | failed_page | (methods == POST))
+    lines, visits = lines[wanted], visits[wanted]
+    kinds = np.select(
+        [failed_page[wanted], failed_asset[wanted]], [FAILED_PAGE, FAILED_ASSET], POSTED
+    )
+    # In this order a visit's views stand together, by time and then as they were logged.
+    clock = views["visit"] << 33 | views["time"]
+    at = visits << 33 | rows["time"][lines]
+    first, before = clock.searchsorted(at), clock.searchsorted(at, "right") - 1
+    while (logged_later := (before >= first) & (np.append(shown, -1)[before] > lines)).any():
+        before -= logged_later
+    in_visit = (visits >= 0) & (np.append(views["visit"], -2)[before] == visits)
+    actions = {name: rows[name][lines] for name in (*VIEW_TYPES, "status")} | {
+        "kind": kinds,
+        "visit": np.where(in_visit, visits, -1),
+        "came_from": np.where(in_visit, np.append(views["page"], 0)[before], -1),
+    }
+    excluded = (context.urls.page_kinds.values[actions["page"]] & EXCLUDED > 0) & (
+        reasons[wanted] > 0
+    )
+    return take(actions, in_visit & ~excluded | (kinds == FAILED_PAGE))

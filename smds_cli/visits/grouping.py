@@ -3,7 +3,7 @@
 import numpy as np
 
 from smds_cli.jit import helper, kernel
-from smds_cli.model import Array, Columns, distinct, run_starts
+from smds_cli.model import Array, distinct, run_starts
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
@@ -31,16 +31,16 @@ def last_before(visitors: Array, flagged: Array) -> Array:
     return np.where(visitors[last] == visitors, last, -1)
 
 
-def latest_of(rows: Columns, asked: Columns) -> Array:
-    """For each asked `visitor` and `time`: that visitor's last of `rows` until then, or -1."""
-    found = np.full(len(asked["time"]), -1, np.int64)
-    if len(found) and len(near := np.flatnonzero(among(rows["visitor"], asked["visitor"]))):
-        visitors, times = (np.append(rows[key][near], asked[key]) for key in ("visitor", "time"))
-        order = by_visitor(visitors, times)
-        is_asked = order >= len(near)
-        before = last_before(visitors[order], ~is_asked)[is_asked]
-        known = before >= 0
-        found[order[is_asked][known] - len(near)] = near[order[before[known]]]
+def mixed(keys: Array, others: Array) -> Array:
+    """One key for each pair."""
+    return keys.astype(np.uint64, copy=False) * _ODD + others.astype(np.uint64, copy=False)
+
+
+def latest(asked: Array, keys: Array, among_rows: Array) -> Array:
+    """For each row: the last one before it, of the mask's, whose key is that asked for. Or -1."""
+    found, count = np.empty(len(keys), np.int32), int(np.count_nonzero(among_rows))
+    table = np.zeros(1 << max(1, (count + count // 2).bit_length()), np.int32)
+    _latest(*map(np.ascontiguousarray, (asked, keys, among_rows)), table, found)
     return found
 
 
@@ -96,6 +96,14 @@ def _group(
     for row in range(len(keys)):
         order[starts[groups[row]]] = row
         starts[groups[row]] += 1
+
+
+@kernel
+def _latest(asked: Array, keys: Array, among_rows: Array, table: Array, found: Array) -> None:
+    for row in range(len(keys)):
+        found[row] = table[_place(table, len(table), keys, asked[row])] - 1
+        if among_rows[row]:
+            table[_place(table, len(table), keys, keys[row])] = row + 1
 
 
 @helper

@@ -1,9 +1,9 @@
 """Makes all of a store's sessions: cleans its requests, joins the views, and adds what is known."""
 
 from collections import Counter
+from collections.abc import Iterable
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 import numpy as np
 
@@ -17,9 +17,13 @@ from smds_cli.store import logs, words
 from smds_cli.store.database import Store
 from smds_cli.visits.assembly import Assembled, assemble
 from smds_cli.visits.attributes import attributes, label
-from smds_cli.visits.cleaning import NAMED_BOT, VIEW_FIELDS, Outcome
+from smds_cli.visits.lines import Lines
+from smds_cli.visits.names import PageNames
+from smds_cli.visits.outcome import NAMED_BOT, Outcome
+from smds_cli.visits.roles import Context
 from smds_cli.visits.site import SiteModel
 from smds_cli.visits.slices import Cleaner
+from smds_cli.visits.urls import Urls
 
 
 @dataclass(frozen=True)
@@ -36,30 +40,33 @@ class History:
 def make_history(
     store: Store, settings: Settings, threads: Executor, *, detailed: bool, explain: bool = False
 ) -> History:
-    """`detailed` adds the attributes and referring pages, for which the site model is learnt."""
-    details = tuple(sorted(_fields_read(settings).difference(VIEW_FIELDS)))
-    outcome = Outcome(explain)
-    # A lasting store's slices must serve any later question.
-    cleaner = Cleaner(store, settings, details if detailed or store.lasting else (), outcome)
-    cleaner.run(threads)
-    assembled = assemble(store, settings, details if detailed else (), outcome, threads)
-    sessions, own_hosts = assembled.sessions, []
+    """`detailed` adds the attributes and referring pages."""
+    urls, outcome = Urls(store, settings), Outcome(explain)
+    lines = Lines(store, urls, keep_bots=settings.bots.keep_bots)
+    site = SiteModel(store, settings, urls, lines, threads)
+    Cleaner(store, Context(settings, urls, site), lines, outcome).run(threads)
+    assembled = assemble(store, settings, outcome, threads)
+    sessions, own_hosts = assembled.sessions, site.own_hosts
     if detailed:
-        site = SiteModel(store, settings.site)
-        sessions, own_hosts = _with_details(assembled, store, site, settings), site.own_hosts
+        sessions = _with_details(assembled, store, urls, site, settings)
     records = logs.stored_logs(store)
     unstored = logs.line_counts(records)
     del unstored["request"]
+    unstored["asset"] -= outcome.assets_as_views
     notes = []
     from_logs = any(record.formats != [TABLE] for record in records)
-    if from_logs and cleaner.saw_no_agents and not settings.bots.keep_bots:
+    if from_logs and lines.have_no_agents and not settings.bots.keep_bots:
         notes.append(
             "The log has no user agents: visitors go by address, and bots by behaviour alone."
         )
     judged = outcome.dropped + Counter(not_a_request=unstored["not_a_request"])
     notes += _oddities(sessions, judged, settings)
     return History(
-        sessions, outcome.dropped + unstored, notes, _examples(store, outcome), own_hosts
+        sessions,
+        outcome.dropped + unstored,
+        notes,
+        _examples(store, assembled.names, outcome),
+        own_hosts,
     )
 
 
@@ -76,9 +83,9 @@ def _fields_read(settings: Settings) -> set[str]:
 
 
 def _with_details(
-    assembled: Assembled, store: Store, site: SiteModel, settings: Settings
+    assembled: Assembled, store: Store, urls: Urls, site: SiteModel, settings: Settings
 ) -> Sessions:
-    sessions, names, entries, steps = assembled
+    sessions, names, entries, steps, *_ = assembled
     viewed = np.zeros(len(sessions.pages) + 1, np.bool_)  # one spare, for page -1
     viewed[sessions.sequences.tokens >> 1] = True
     places = words.PerWord(
@@ -87,9 +94,13 @@ def _with_details(
 
     def referring_pages(referrers: Array, times: Array) -> Array:
         """Only pages that people viewed, so that a wrong guess at a host can leak no path."""
+        urls.referrers.learn(referrers)
         found, own = np.full(len(referrers), -1, np.int32), site.is_own(referrers, times)
         found[own] = places.of(referrers[own])
         return np.where(viewed[found], found, np.int32(-1))
+
+    def words_of(field: str, ids: Array) -> Iterable[str]:
+        return names.stored(store, ids) if field == "page" else words.words(store, field, ids)
 
     actions = dict(sessions.actions or {})
     actions["referring_page"] = referring_pages(actions.pop("referrer"), actions["time"])
@@ -97,7 +108,7 @@ def _with_details(
     return replace(
         sessions,
         actions=actions,
-        attributes=label(sessions, entries, settings.site, partial(words.words, store)),
+        attributes=label(sessions, entries, settings.site, words_of),
         referring_pages=referring_pages(steps["referrer"], steps["time"]),
     )
 
@@ -118,11 +129,15 @@ def _oddities(sessions: Sessions, dropped: Counter[str], settings: Settings) -> 
     return notes
 
 
-def _examples(store: Store, outcome: Outcome) -> dict[str, Counter[str]]:
+def _examples(store: Store, names: PageNames, outcome: Outcome) -> dict[str, Counter[str]]:
     examples: dict[str, Counter[str]] = {}
     for reason, counts in outcome.examples.items():
         ids = sorted(counts)
-        texts = words.words(store, "agent" if reason == NAMED_BOT else "page", np.array(ids))
+        texts = (
+            words.words(store, "agent", np.array(ids))
+            if reason == NAMED_BOT
+            else names.stored(store, np.array(ids))
+        )
         for number, text in zip(ids, texts, strict=True):
             examples.setdefault(reason, Counter())[text.replace(HOST_MARK, "")] += counts[number]
     return examples

@@ -1,27 +1,22 @@
-"""What a stretch of days says about which referring hosts are the site's own."""
+"""Which referring hosts are the site's own: what each day says, and the verdict of many."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 
 import msgspec
 import numpy as np
 
-from smds_cli.config.clock import DAY, Span
-from smds_cli.facts import TABLES, complete, joined
-from smds_cli.model import Array, Columns, distinct, run_starts, take, within
-from smds_cli.pages.referrers import UNSURE
-from smds_cli.pages.spelling import without_www
-from smds_cli.schema import HOST_MARK, NOT_SENT_ID
-from smds_cli.store import blocks
-from smds_cli.store.database import Store
-from smds_cli.store.words import PerWord
-from smds_cli.visits.bots import is_answered, is_get
-from smds_cli.visits.grouping import among, by_visitor, last_before
+from smds_cli.config.clock import DAY
+from smds_cli.facts import joined
+from smds_cli.model import Array, Columns, distinct, run_starts, take
+from smds_cli.visits.grouping import among, by_visitor, last_before, mixed
+from smds_cli.visits.lines import is_answered, is_get
+from smds_cli.visits.urls import ROOT, SITE, Urls, digest
+from smds_cli.visits.windows import Windows, days_of, tallied
 
 FEWEST_PAGES = 3
 LINK_SECONDS, ASSET_SECONDS = 1800, 5
-NO_HOST, UNSURE_HOST, OUTSIDE = -1, -2, -3
-_URL = np.dtype([("host", "<i4"), ("page", "<i8")])
-_ROOT = hash("/")
+STAYED_SHARE = 0.1
+_ID = 0xFFFFFFFF  # the half of a key that is not its day
 
 
 class HostDay(msgspec.Struct, array_like=True):
@@ -40,107 +35,101 @@ class Evidence(msgspec.Struct):
     days_with_referrers: list[int]
 
 
-class Urls:
-    """Stored pages and referrers as numbers: a place in `hosts`, and a hash of the page."""
-
-    def __init__(self, store: Store, is_outside: Callable[[str], bool]) -> None:
-        self.hosts: dict[str, int] = {}
-        self._is_outside = is_outside
-        self.referrers = PerWord(store, "referrer", self._parts, _URL)
-        self.pages = PerWord(store, "page", self._parts, _URL)
-
-    def _parts(self, word: str) -> tuple[int, int]:
-        host, mark, page = word.rpartition(HOST_MARK)
-        if not mark:
-            return UNSURE_HOST if word == UNSURE else NO_HOST, hash(page)
-        if self._is_outside(host):
-            return OUTSIDE, hash(page)
-        return self.hosts.setdefault(without_www(host), len(self.hosts)), hash(page)
-
-
-def gather(store: Store, block_ids: list[int], span: Span, urls: Urls) -> Evidence:
-    """`span` holds whole days, and each is judged by its own lines alone."""
-    rows = _rows(store, block_ids, span, urls)
-    days, hosts = (
-        rows["time"].astype(np.int64) // DAY,
-        urls.referrers.values["host"][rows["referrer"]],
+def own_days(evidence: list[HostDay]) -> list[HostDay]:
+    """Those where the days around show the host to be the site's."""
+    likely = {
+        item.host: digest(item.host) for item in evidence if item.has_our_pages or item.stayed
+    }
+    evidence = [item for item in evidence if item.host in likely]
+    windows = Windows(
+        np.array([likely[item.host] for item in evidence], np.uint64),
+        np.array([item.day for item in evidence], np.int64),
     )
-    keys = np.where(hosts >= 0, days << 32 | hosts, -1)  # a day and a host
-    settled = _with_our_pages(rows, days, keys, urls)
-    open_question = (keys >= 0) & ~among(keys, settled)
-    asked = among(rows["visitor"], rows["visitor"][open_question])
-    counts = _visitor_counts(take(rows | {"key": keys}, asked), settled, urls)
-    names = list(urls.hosts)
-    found = [(key, True) for key in settled.tolist()] + [
-        (key, False, *some) for key, *some in counts
+
+    def around(figure: str) -> Array:
+        return windows.sum(np.array([getattr(item, figure) for item in evidence], np.int64))
+
+    stayed = around("stayed")
+    by_visitors = (stayed > around("arrived")) & (stayed >= STAYED_SHARE * around("visitors"))
+    return [evidence[at] for at in np.flatnonzero(by_visitors | (around("has_our_pages") > 0))]
+
+
+def gather(requests: Columns, assets: Columns, urls: Urls) -> Evidence:
+    """The lines are those of whole days, and each day is judged by its own alone."""
+    served = is_get(requests["method"]) & is_answered(requests["status"])
+    named = distinct(np.concatenate([_by_day(rows, "referrer") for rows in (requests, assets)]))
+    ways = urls.of_referrers("way", named & _ID)
+    days_with_referrers = distinct(named[ways >= SITE] >> 32).tolist()
+    named = named[ways == SITE]
+    days, hosts = named >> 32, urls.of_referrers("host", named & _ID)
+    keys = mixed(hosts, days)
+    settled = _with_our_pages(named, keys, distinct(_by_day(requests, "page")[served]), urls)
+    asked = named[~among(keys, settled)]
+    names = ("time", "visitor", "referrer")
+    visitors = np.concatenate(
+        [rows["visitor"][among(_by_day(rows, "referrer"), asked)] for rows in (requests, assets)]
+    )
+    parts = [
+        {name: requests[name] for name in (*names, "page")}
+        | {"served": served, "is_asset": np.zeros_like(served)},
+        {name: assets[name] for name in names}
+        | {
+            flag: np.full(len(assets["time"]), flag == "is_asset")
+            for flag in ("served", "is_asset")
+        },
     ]
-    with_referrer = days[(hosts >= 0) | (hosts == OUTSIDE)]
-    return Evidence(
-        [HostDay(key >> 32, names[key & 0xFFFFFFFF], *figures) for key, *figures in found],
-        distinct(with_referrer[run_starts(with_referrer)]).tolist(),
-    )
+    rows = joined([take(part, among(part["visitor"], visitors)) for part in parts])
+    labels = {
+        key: (day, urls.host_names[host])
+        for key, day, host in zip(keys.tolist(), days.tolist(), hosts.tolist(), strict=True)
+    }
+    found = [HostDay(*labels[key], True) for key in settled.tolist()]
+    found += [
+        HostDay(*labels[key], False, *counts)
+        for key, *counts in _visitor_counts(rows, settled, urls)
+    ]
+    return Evidence(found, days_with_referrers)
 
 
-def _rows(store: Store, block_ids: list[int], span: Span, urls: Urls) -> Columns:
-    """The requests that were given a page or name a referrer; then the assets that name one."""
-    names = ("time", "visitor", "referrer", "page")
-    flags = {name: np.empty(0, np.bool_) for name in ("served", "is_asset")}
-    parts = [complete({}, names, 0) | flags]
-    for table in TABLES:
-        for block in block_ids:
-            is_asset = table != "requests"
-            rows = blocks.read(
-                store, block, table, names if is_asset else (*names, "method", "status")
-            )
-            served = np.zeros(len(rows["time"]), np.bool_)
-            if not is_asset:
-                served = is_get(rows.pop("method")) & is_answered(rows.pop("status"))
-            wanted = within(rows["time"], span) & (served | (rows["referrer"] > NOT_SENT_ID))
-            flags = {"served": served, "is_asset": np.full(len(served), is_asset)}
-            parts.append(take(rows | flags, wanted))
-    rows = joined(parts)
-    urls.referrers.learn(rows["referrer"])
-    urls.pages.learn(rows["page"][rows["served"]])
-    return rows
+def _by_day(rows: Columns, field: str) -> Array:
+    return days_of(rows["time"]) << 32 | rows[field]
 
 
-def _with_our_pages(rows: Columns, days: Array, keys: Array, urls: Urls) -> Array:
+def _with_our_pages(named: Array, keys: Array, served: Array, urls: Urls) -> Array:
     """The keys of the hosts whose referring pages are mostly pages that the log served that day."""
-    named = distinct((days << 32 | rows["referrer"])[keys >= 0])
-    served = distinct((days << 32 | rows["page"])[rows["served"]])
-    referrers = urls.referrers.values[named & 0xFFFFFFFF]
-    inner = referrers["page"] != _ROOT  # every site has that one
-    named_keys = ((named >> 32) << 32 | referrers["host"])[inner]
-    pages = (referrers["page"] ^ (named >> 32))[inner]
-    once = np.unique(np.stack([named_keys, pages]), axis=1)  # a host's `www.` twin names them too
-    ours = among(once[1], urls.pages.values["page"][served & 0xFFFFFFFF] ^ (served >> 32))
-    found, which, totals = np.unique(once[0], return_inverse=True, return_counts=True)
-    matches = np.bincount(which, ours, len(found))
-    return found[(matches >= FEWEST_PAGES) & (2 * matches >= totals)]
+    places = urls.of_referrers("place", named & _ID)
+    pages = mixed(places, named >> 32)
+    # Every site has a root, and a host's `www.` twin names the same pages.
+    once = np.unique(mixed(keys, pages), return_index=True)[1]
+    once = once[places[once] != ROOT]
+    ours = among(pages[once], mixed(urls.of_pages("place", served & _ID), served >> 32))
+    found = tallied(keys[once], {"key": keys[once]}, {"ours": ours, "all": np.ones_like(ours)})
+    return found["key"][(found["ours"] >= FEWEST_PAGES) & (2 * found["ours"] >= found["all"])]
 
 
-def _visitor_counts(rows: Columns, settled: Array, urls: Urls) -> list[list[int]]:
+def _visitor_counts(rows: Columns, settled: Array, urls: Urls) -> Iterator[tuple[int, ...]]:
     """For each key that is not settled: itself, then the visitors as in `HostDay`."""
     rows = take(rows, by_visitor(rows["visitor"], rows["time"]))
-    times, keys = rows["time"].astype(np.int64), rows["key"]
+    times = rows["time"].astype(np.int64)
     before = last_before(rows["visitor"], rows["served"])
     referrers, pages = urls.referrers.values[rows["referrer"]], urls.pages.values[rows["page"]]
+    keys, of_site = mixed(referrers["host"], days_of(times)), referrers["way"] == SITE
     waited = times - times[before]
     # Spam sends one referrer again and again, and an embedded page gets that of its assets.
     follows = (before >= 0) & (times // DAY == times[before] // DAY)
     follows &= rows["referrer"][before] != rows["referrer"]
-    link = follows & (referrers["page"] == pages["page"][before]) & (waited <= LINK_SECONDS)
+    link = follows & (referrers["place"] == pages["place"][before]) & (waited <= LINK_SECONDS)
     link &= rows["is_asset"] | (rows["page"] != rows["page"][before])
-    is_root = referrers["page"] == _ROOT
+    is_root = referrers["place"] == ROOT
     stays = link & (rows["is_asset"] | ~is_root)
     # Under `Referrer-Policy: origin` a page's assets name the root, whatever the page.
     stays |= follows & rows["is_asset"] & is_root & (waited <= ASSET_SECONDS)
     stays |= rows["served"] & (pages["host"] == referrers["host"])
-    stays &= keys >= 0
+    stays &= of_site
     visits = np.cumsum(run_starts(rows["visitor"]) | run_starts(times // DAY))
     # Any site's link names its root, so after our root that counts only for want of better signs.
-    stays |= link & (keys >= 0) & ~among(visits, visits[stays])
-    asked = (keys >= 0) & ~among(keys, settled)
+    stays |= link & of_site & ~among(visits, visits[stays])
+    asked = of_site & ~among(keys, settled)
     found, which = np.unique(keys[asked], return_inverse=True)
     pairs = visits[asked] << 32 | which
     named, stayed = distinct(pairs), distinct(pairs[stays[asked]])
@@ -148,4 +137,4 @@ def _visitor_counts(rows: Columns, settled: Array, urls: Urls) -> list[list[int]
     counts = (
         np.bincount(some & 0xFFFFFFFF, minlength=len(found)) for some in (named, stayed, arrived)
     )
-    return np.stack([found, *counts], axis=1).tolist()
+    return zip(*(some.tolist() for some in (found, *counts)), strict=True)

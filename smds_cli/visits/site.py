@@ -1,82 +1,189 @@
 """The site model: what the log says of the site. Each day is judged by the days around it."""
 
-from collections import defaultdict
 from collections.abc import Iterator
+from concurrent.futures import Executor
+from functools import partial
 
+import msgspec
 import numpy as np
 
 from smds_cli.config.clock import DAY, Span
-from smds_cli.config.settings import Site
-from smds_cli.model import Array, distinct, offsets_of
-from smds_cli.schema import NOT_LOGGED_ID, NOT_SENT_ID
+from smds_cli.config.settings import Settings
+from smds_cli.facts import joined
+from smds_cli.model import Array, Columns, distinct, take, within
+from smds_cli.pages.rules import SCRIPT
+from smds_cli.schema import CDN, GET, NOT_LOGGED_ID, NOT_SENT_ID
 from smds_cli.store import blocks, cache
 from smds_cli.store.database import Store
-from smds_cli.visits.channels import Channels, typed_host
-from smds_cli.visits.grouping import among
-from smds_cli.visits.host_evidence import UNSURE_HOST, Evidence, HostDay, Urls, gather
+from smds_cli.store.packing import PackedColumns, pack_columns
+from smds_cli.visits import call_evidence, calls, host_evidence
+from smds_cli.visits.grouping import among, by_time, latest, mixed
+from smds_cli.visits.lines import Lines, is_answered, is_bare
+from smds_cli.visits.spool import Spool
+from smds_cli.visits.urls import ROOT, SITE, UNSAID, Urls, digest
+from smds_cli.visits.windows import WINDOW_DAYS, Windows, days_of, tallied
+from smds_cli.workers import Queue
 
-WINDOW_DAYS = 14
-"""On either side."""
-STAYED_SHARE = 0.1
 REQUESTS_AT_ONCE = 200_000
-MEMO = "hosts"
+MEMO = "site"
+AGENTS_OF_A_CROWD = 5
+"""So many agents on one day make an address a shared one."""
+_OF_ASSETS = ("visitor", "client", "address_kind", "referrer")
+_OF_REQUESTS = (*_OF_ASSETS, "page", "method", "status")
+_SHARED_TYPES = {"day": "<i8", "client": "<u8"}
+
+
+class _Evidence(msgspec.Struct):
+    hosts: host_evidence.Evidence
+    paths: bytes
+    shared: bytes
 
 
 class SiteModel:
-    def __init__(self, store: Store, settings: Site) -> None:
-        # A relative referrer, which has no host, can only be the site's.
-        self._given = {"", *map(typed_host, settings.own_hosts)}
-        channels = Channels(settings)
-        self._urls = Urls(
-            store, lambda host: typed_host(host) not in self._given and channels.knows(host)
-        )
-        by_host: dict[str, list[HostDay]] = defaultdict(list)
-        days_with_referrers = []
-        for evidence in _evidence(store, settings, self._urls):
-            days_with_referrers += evidence.days_with_referrers
-            for item in evidence.hosts:
-                by_host[item.host].append(item)
-        self._own_days = {
-            host: days for host, some in by_host.items() if len(days := _own_days(some))
+    def __init__(
+        self, store: Store, settings: Settings, urls: Urls, lines: Lines, threads: Executor
+    ) -> None:
+        self._urls = urls
+        paths, shared = Spool(call_evidence.TYPES, settings.memory_mb << 15), []
+        hosts = host_evidence.Evidence([], [])
+        for evidence in _evidence(store, settings, urls, lines, threads):
+            hosts.hosts += evidence.hosts.hosts
+            hosts.days_with_referrers += evidence.hosts.days_with_referrers
+            paths.append(PackedColumns(store, evidence.paths).columns(call_evidence.TYPES))
+            shared.append(PackedColumns(store, evidence.shared).columns(_SHARED_TYPES))
+        own = host_evidence.own_days(hosts.hosts)
+        self.own_hosts = sorted({*(item.host for item in own), *urls.given_hosts} - {""})
+        self._given = np.array(sorted(map(digest, urls.given_hosts)), np.uint64)
+        self._own = {
+            "day": np.array([item.day for item in own], np.int64),
+            "host": np.array([digest(item.host) for item in own], np.uint64),
         }
-        self._referred_days = _widened(np.array(days_with_referrers, np.int64))
+        self.own_digests = np.append(self._given, distinct(self._own["host"]))
+        self._shared = joined(shared)
+        self._own_keys = mixed(self._own["host"], self._own["day"])
+        self._shared_keys = mixed(self._shared["client"], self._shared["day"])
+        self._referred_days = _widened(np.array(hosts.days_with_referrers, np.int64))
+        self._learn_paths(paths.columns())
 
-    @property
-    def own_hosts(self) -> list[str]:
-        """Those that were the site's on any day, without `www.`."""
-        return sorted((self._own_days.keys() | self._given) - {""})
+    def _learn_paths(self, rows: Columns) -> None:
+        days, own = rows["day"], self._is_own(rows["host"], rows["day"])
+        counts = {
+            "with_own": rows["named"] * own,
+            "inner": rows["named"] * (own & (rows["place"] != ROOT)),
+            "asked": rows["asked"],
+        }
+        daily = tallied(days, {"day": days}, counts)
+        around = Windows(0 * daily["day"], daily["day"])
+        with_own, inner, asked = (around.sum(daily[name]) for name in counts)
+        # A few lines are no habit: scrapers make referrers up.
+        self._sending_days = daily["day"][(with_own > 0) & (10 * with_own >= asked)]
+        self._naming_days = daily["day"][(inner > 0) & (20 * inner >= np.maximum(with_own, asked))]
+        habits = self.sends_referrers(days), self.names_pages(days)
+        self.paths = calls.Verdicts(calls.verdicts(rows, own, *habits))
+
+    def sends_referrers(self, days: Array) -> Array:
+        """Whether browsers tell the site that they come from it. Its policy may forbid that."""
+        return among(days, self._sending_days)
+
+    def names_pages(self, days: Array) -> Array:
+        """Whether they tell the page too. Under `Referrer-Policy: origin` it is always the root."""
+        return among(days, self._naming_days)
+
+    def is_shared(self, rows: Columns) -> Array:
+        return _is_shared(rows, self._shared_keys)
 
     def is_own(self, referrers: Array, times: Array) -> Array:
-        self._urls.referrers.learn(referrers)
-        hosts, numbers = self._urls.referrers.values["host"].take(referrers), self._urls.hosts
-        given = np.array([numbers[host] for host in self._given & numbers.keys()], np.int32)
-        learnt = [
-            days << 32 | numbers[host] for host, days in self._own_days.items() if host in numbers
-        ]
-        keys = np.where(hosts >= 0, times.astype(np.int64) // DAY << 32 | hosts, -1)
-        return among(hosts, given) | among(keys, np.concatenate([np.empty(0, np.int64), *learnt]))
+        """The referrers must have been learnt."""
+        return self._is_own(self._urls.of_referrers("host", referrers), days_of(times))
+
+    def _is_own(self, hosts: Array, days: Array) -> Array:
+        return among(hosts, self._given) | among(mixed(hosts, days), self._own_keys)
 
     def from_outside(self, referrers: Array, times: Array) -> Array:
         """The same referrers, with the site's own as not sent, and no doubt left about any."""
+        self._urls.referrers.learn(referrers)
         own = self.is_own(referrers, times)
-        unsure = self._urls.referrers.values["host"].take(referrers) == UNSURE_HOST
-        logged = among(times.astype(np.int64) // DAY, self._referred_days)
+        unsure = self._urls.of_referrers("way", referrers) == UNSAID
+        logged = among(days_of(times), self._referred_days)
         referrers = np.where(unsure, NOT_LOGGED_ID, referrers)
         return np.where(own | (unsure & logged), NOT_SENT_ID, referrers)
 
+    def key_for(self, span: Span) -> bytes:
+        """Changes whenever anything does that the model says of this time."""
+        habits = ({"day": days} for days in (self._sending_days, self._naming_days))
+        sums = []
+        for table in (self._own, self._shared, self.paths.rows, *habits):
+            rows = take(table, within(table["day"], (span[0] // DAY, (span[1] - 1) // DAY + 1)))
+            keys = np.ones(len(rows["day"]), np.uint64)
+            for column in rows.values():
+                keys = mixed(keys, column)
+            sums.append(np.sort(keys).tobytes())
+        return cache.key_of(sums)
 
-def _evidence(store: Store, settings: Site, urls: Urls) -> Iterator[Evidence]:
-    index, keys = blocks.index(store), []
+
+def _evidence(
+    store: Store, settings: Settings, urls: Urls, lines: Lines, threads: Executor
+) -> Iterator[_Evidence]:
+    index, keys, queue = lines.index, [], Queue(threads, ahead=1)
+    ready: list[_Evidence] = []
+
+    def keep(key: bytes, evidence: _Evidence) -> None:
+        ready.append(evidence)
+        if store.lasting:
+            cache.remember(store, MEMO, key, evidence)
+
     for span in _spans(index):
         block_ids = index.ids[index.touching(*span)].tolist()
-        if not store.lasting:
-            yield gather(store, block_ids, span, urls)
-            continue
-        keys.append(cache.key_of(span, block_ids, settings))
-        if (evidence := cache.recall(store, MEMO, keys[-1], Evidence)) is None:
-            cache.remember(store, MEMO, keys[-1], evidence := gather(store, block_ids, span, urls))
-        yield evidence
+        keys.append(cache.key_of(span, block_ids, settings.pages, settings.site, settings.bots))
+        if known := cache.recall(store, MEMO, keys[-1], _Evidence):
+            ready.append(known)
+        else:
+            tables = [
+                lines.read(table, _OF_REQUESTS, span)[0] for table in ("requests", "asset_requests")
+            ]
+            tables.append(lines.read("marks", _OF_ASSETS, span)[0])
+            queue.submit(partial(keep, keys[-1]), _gather, store, *tables, urls)
+        while ready:
+            yield ready.pop()
+    queue.finish()
+    yield from ready
     cache.keep_only(store, MEMO, keys)
+
+
+def _gather(
+    store: Store, requests: Columns, files: Columns, marks: Columns, urls: Urls
+) -> _Evidence:
+    assets = joined([{name: some[name] for name in marks} for some in (files, marks)])
+    hosts = host_evidence.gather(requests, assets, urls)
+    # A script that a search engine sends people to is a page about one.
+    scripts = (urls.page_kinds.values[files["page"]] & SCRIPT > 0) & (
+        urls.of_referrers("way", files["referrer"]) > SITE
+    )
+    requests = joined([requests, take(files, scripts)])
+    requests = take(requests, ~is_bare(requests))
+    requests = take(requests, by_time(requests["time"], None))
+    shared = _shared_addresses(requests, urls)
+    keys = mixed(shared["client"], shared["day"])
+    for rows in (requests, assets):
+        rows["party"] = call_evidence.parties(rows, _is_shared(rows, keys), urls)
+    paths = call_evidence.gather(requests, assets, urls)
+    return _Evidence(hosts, pack_columns(store, paths), pack_columns(store, shared))
+
+
+def _shared_addresses(requests: Columns, urls: Urls) -> Columns:
+    rows = take(requests, (requests["method"] == GET) & is_answered(requests["status"]))
+    days = days_of(rows["time"])
+    addresses = mixed(rows["client"], days)
+    pairs = mixed(addresses, urls.agents.values[rows["agent"]])
+    new = latest(pairs, pairs, np.ones(len(pairs), np.bool_)) < 0
+    labels = take({"day": days, "client": rows["client"]}, new)
+    found = tallied(addresses[new], labels, {"agents": new[new]})
+    return take(found, found.pop("agents") >= AGENTS_OF_A_CROWD)
+
+
+def _is_shared(rows: Columns, shared_keys: Array) -> Array:
+    keys = mixed(rows["client"], days_of(rows["time"]))
+    return (rows["address_kind"] == CDN) | among(keys, shared_keys)
 
 
 def _spans(index: blocks.Index) -> Iterator[Span]:
@@ -89,26 +196,6 @@ def _spans(index: blocks.Index) -> Iterator[Span]:
             first, rows = stop, 0
         stop, rows = end, rows + int(index.counts[block])
     yield first, stop
-
-
-def _own_days(evidence: list[HostDay]) -> Array:
-    """The days on which a host is named, and the days around them show it to be the site's."""
-    if not any(item.has_our_pages or item.stayed for item in evidence):
-        return np.empty(0, np.int64)
-    evidence = sorted(evidence, key=lambda item: item.day)
-    days = np.array([item.day for item in evidence])
-    starts, stops = (
-        days.searchsorted(days - WINDOW_DAYS),
-        days.searchsorted(days + WINDOW_DAYS, "right"),
-    )
-
-    def around(figure: str) -> Array:
-        totals = offsets_of([getattr(item, figure) for item in evidence])
-        return totals[stops] - totals[starts]
-
-    stayed = around("stayed")
-    by_visitors = (stayed > around("arrived")) & (stayed >= STAYED_SHARE * around("visitors"))
-    return days[by_visitors | (around("has_our_pages") > 0)]
 
 
 def _widened(days: Array) -> Array:

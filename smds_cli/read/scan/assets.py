@@ -12,7 +12,7 @@ from smds_cli.read.scan.machine import byte_at, find, short_word
 NO_ASSET, PLAIN, SCRIPT = range(3)
 _PLACES, _SPARE = 251, 5
 _ARTICLES, _ARTICLES_SIZE = -2, -1  # the table's last places hold the folder of articles
-_DOT, _SLASH, _QUESTION, _HASH, _SEMICOLON = b"./?#;"
+_DOT, _SLASH, _QUESTION, _HASH, _SEMICOLON, _SPACE = b"./?#; "
 
 
 def asset_table(extensions: Iterable[str]) -> Array:
@@ -38,7 +38,8 @@ def _key(extension: str) -> int:
 @helper
 def asset_kind(data: Array, start: int, end: int, table: Array) -> int:
     end = find(data, start, find(data, start, end, _QUESTION, _HASH), _SEMICOLON, _SEMICOLON)
-    if find(data, start, end, _SLASH, _SLASH) == end:  # an event's name
+    first = find(data, start, end, _SLASH, _SPACE)
+    if first == end or byte_at(data, first) == _SPACE:  # an event's name
         return NO_ASSET
     size = table[1, _ARTICLES_SIZE]
     in_articles = short_word(data, start, size) == table[1, _ARTICLES]

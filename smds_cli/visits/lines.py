@@ -1,0 +1,74 @@
+"""Reads the store's lines for one stretch of time, less those whose agent gives them away."""
+
+import numpy as np
+
+from smds_cli.config.clock import HOUR, Span
+from smds_cli.facts import Table, complete, joined
+from smds_cli.model import Array, Columns, distinct, run_starts, take, within
+from smds_cli.schema import ADDRESS_NOT_LOGGED, EVENT, GET
+from smds_cli.store import blocks
+from smds_cli.store.database import Store
+from smds_cli.visits import crawlers
+from smds_cli.visits.urls import Urls
+
+Share = tuple[int, int]
+"""One of so many parts of the agents."""
+WHOLE = (0, 1)
+FEW_AGENTS = 4
+
+
+def is_answered(statuses: Array) -> Array:
+    return ((statuses >= 200) & (statuses < 300)) | (statuses == 304)
+
+
+def is_get(methods: Array) -> Array:
+    return (methods == GET) | (methods == EVENT)
+
+
+def is_bare(rows: Columns) -> Array:
+    """An event table's rows and those of store format 1, which came without any assets."""
+    return (rows["method"] == EVENT) | (rows["address_kind"] == ADDRESS_NOT_LOGGED)
+
+
+class Lines:
+    def __init__(self, store: Store, urls: Urls, *, keep_bots: bool) -> None:
+        self.index = blocks.index(store)
+        self._store, self._urls, self._keep_bots = store, urls, keep_bots
+
+    def read(
+        self, table: Table, names: tuple[str, ...], span: Span, share: Share = WHOLE
+    ) -> tuple[Columns, Columns]:
+        """The rows, with their words learnt; and the `time` and `agent` of those left out."""
+        names, urls = tuple(dict.fromkeys(("time", "agent", *names))), self._urls
+        parts, named = [complete({}, names, 0)], [complete({}, names[:2], 0)]
+        for block in self.index.ids[self.index.touching(*span)].tolist():
+            rows = blocks.read(self._store, block, table, names)
+            wanted = within(rows["time"], span)
+            if share != WHOLE:
+                wanted &= urls.agents.of(rows["agent"]) % share[1] == share[0]
+            machines = wanted & (urls.agent_kinds.of(rows["agent"]) == crawlers.NAMED)
+            if not self._keep_bots:
+                named.append(take({name: rows[name] for name in names[:2]}, machines))
+                wanted &= ~machines
+            parts.append(take(rows, wanted))
+        rows = joined(parts[1:] or parts)
+        urls.learn(rows)
+        return rows, joined(named)
+
+    def hours_with_agents(self, span: Span) -> Array:
+        hours = [np.empty(0, np.int64)]
+        for block in self.index.ids[self.index.touching(*span)].tolist():
+            rows = blocks.read(self._store, block, "requests", ("time", "agent"))
+            some = rows["time"][self._urls.agent_kinds.of(rows["agent"]) < crawlers.SILENT] // HOUR
+            hours.append(some[run_starts(some)])
+        return distinct(np.concatenate(hours))
+
+    @property
+    def have_no_agents(self) -> bool:
+        """Only the words for "not logged" and "not sent" can be in such a store."""
+        kinds = self._urls.agent_kinds
+        return (
+            len(kinds.values) <= FEW_AGENTS
+            and bool(self.index.counts.any())
+            and bool((kinds.of(np.arange(len(kinds.values))) >= crawlers.SILENT).all())
+        )

@@ -46,7 +46,7 @@ class Store:
             return data
         return _PACKED + zstd.compress(data, options={_LEVEL: 1, _CHECKSUM_FLAG: 1})
 
-    def unpack(self, data: bytes, kind: type[Value]) -> Value:
+    def unpack(self, data: bytes | memoryview, kind: type[Value]) -> Value:
         body = zstd.decompress(memoryview(data)[len(_PACKED) :]) if self.lasting else data
         return msgspec.msgpack.decode(body, type=kind)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from smds_cli.config.clock import HOUR
-from smds_cli.model import Array, Columns, ranges, run_starts
+from smds_cli.model import Array, Columns, ranges, run_starts, within
 from smds_cli.pages.rules import (
     BACK_DOOR,
     BACKGROUND,
@@ -122,8 +122,10 @@ def _reads_robots_txt(activity: Activity) -> Array:
 
 def _reads_sitemaps(activity: Activity) -> Array:
     """A page's script may fetch one too, for its search or to have pages ready."""
-    by_script = activity.linked | (activity.since_view <= 2)
-    return activity.near(activity.clock[activity.has(FOR_CRAWLERS) & ~by_script])
+    reads = activity.has(FOR_CRAWLERS) & ~activity.linked
+    return (
+        activity.near(activity.clock[reads & (activity.since_view > 2)]) if reads.any() else reads
+    )
 
 
 def _follows_feeds(activity: Activity) -> Array:
@@ -135,8 +137,11 @@ def _follows_feeds(activity: Activity) -> Array:
 
 
 def _spams_forms(activity: Activity) -> Array:
-    """Nobody fills in a form within seconds of arriving."""
+    """Nobody fills in a form within seconds of arriving. A script's POST just gets a 2xx."""
     posts = (activity.requests["method"] == POST) & ~activity.has(BACKGROUND)
+    if not posts.any():
+        return posts
+    posts &= ~activity.answered | (activity.since_same_page <= 5)
     views = activity.clock[activity.viewed]
     hasty = activity.clock[posts & (activity.since_view <= 5)]
     just_came = views.searchsorted(hasty - 30 * MINUTE) == views.searchsorted(hasty - 10)
@@ -193,8 +198,10 @@ def _probes(activity: Activity) -> Array:
         activity.has(BACKGROUND) & (activity.requests["status"] // 100 == 3)
     )
     turned_away = activity.lacking(back_door & stopped, back_door & activity.answered)
-    clicked = activity.blind & (activity.since_view >= 10) & (activity.since_view <= 30 * MINUTE)
-    turned_away |= activity.has(SECRET) | activity.has(BAIT) & activity.refused & ~clicked
+    bait = activity.has(BAIT) & activity.refused
+    if (bait & activity.blind).any():  # with no referrers, a dead link shows by the pause before it
+        bait &= ~(activity.blind & within(activity.since_view, (10, 30 * MINUTE)))
+    turned_away |= activity.has(SECRET) | bait
     # A single-page app's server answers 200 to everything.
     tries = activity.has(BAIT | BACK_DOOR) & ~activity.linked & (activity.since_same_page > HOUR)
     scans = activity.near(
@@ -222,8 +229,8 @@ BEHAVIOUR = (
     Rule("robots_txt", _reads_robots_txt, firm=True),
     Rule("robots_txt", _reads_sitemaps),
     Rule("feed_links", _follows_feeds),
-    Rule("form_spam", _spams_forms),
     Rule("login_flood", _floods_logins),
+    Rule("form_spam", _spams_forms),
     Rule("probe", _probes),
     Rule("length", _outlasts_people, firm=True),
 )

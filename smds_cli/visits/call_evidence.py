@@ -1,12 +1,15 @@
-"""What a stretch of days says about each path: is it a page, or something that pages fetch?"""
+"""What a stretch of days says about each path: is it a page, or something that pages fetch?
+
+Each day stands alone, so that the counts add up however the days are grouped.
+"""
 
 import numpy as np
 
 from smds_cli.facts import joined
-from smds_cli.model import Array, Columns, distinct
+from smds_cli.model import Array, Columns, distinct, take
 from smds_cli.pages.rules import BACKGROUND, SCRIPT
 from smds_cli.schema import POST
-from smds_cli.visits.grouping import among, latest, mixed
+from smds_cli.visits.grouping import among, latest, mixed, previous
 from smds_cli.visits.lines import is_answered, is_get
 from smds_cli.visits.urls import FINDER, ROOT, SITE, Urls
 from smds_cli.visits.windows import days_of, tallied
@@ -33,16 +36,10 @@ COUNTS = (
 TYPES = LABELS | dict.fromkeys(COUNTS, "<u4")
 
 
-def parties(rows: Columns, shared: Array, urls: Urls) -> Array:
-    """Who could have sent a line's neighbours. A shared address tells nobody apart."""
-    return np.where(shared, urls.agents.values[rows["agent"]], rows["visitor"])
-
-
 def gather(requests: Columns, assets: Columns, urls: Urls) -> Columns:
-    """Both have a `party`, and the requests are in order of time. Each day stands alone."""
+    """The requests are in order of time. Each line's `party` is who could have sent its neighbours."""
     days, times = days_of(requests["time"]), requests["time"].astype(np.int64)
     party = mixed(requests["party"], days)
-    everyone = np.ones(len(days), np.bool_)
     posts = requests["method"] == POST
     place, shape = (urls.of_pages(part, requests["page"]) for part in ("place", "shape"))
     way, named = (urls.of_referrers(part, requests["referrer"]) for part in ("way", "place"))
@@ -52,7 +49,7 @@ def gather(requests: Columns, assets: Columns, urls: Urls) -> Columns:
     def since(rows: Array) -> Array:
         return np.where(rows >= 0, times - times[rows], LONGEST_PAUSE + 1)
 
-    before = latest(party, party, everyone)
+    before = previous(party)
     waited = since(before)
     # What a redirect or a form leads to comes at once too.
     led_here = (requests["status"][before] // 100 == 3) & (requests["status"][before] != 304)
@@ -69,7 +66,7 @@ def gather(requests: Columns, assets: Columns, urls: Urls) -> Columns:
     # A beacon that the old page sends on leaving comes at once.
     stayed = (until_sibling >= AT_ONCE) & (until_sibling <= PAUSE)
     asker = mixed(party, place)
-    last_time = latest(asker, asker, everyone)
+    last_time = previous(asker)
     answered = is_answered(requests["status"]) & (is_get(requests["method"]) | posts)
     with_assets = mixed(assets["party"], days_of(assets["time"]))
     pausing = party[(waited >= PAUSE) & (waited <= LONGEST_PAUSE)]
@@ -90,7 +87,9 @@ def gather(requests: Columns, assets: Columns, urls: Urls) -> Columns:
     }
     hosts = np.where(way == SITE, urls.of_referrers("host", requests["referrer"]), np.uint64(0))
     labels = {"day": days, "place": place, "shape": shape, "host": hosts}
-    asks = tallied(mixed(mixed(place, days), hosts), labels, counts)
+    telling = asked | counts["found"]
+    keys = mixed(mixed(place, days), hosts)[telling]
+    asks = tallied(keys, take(labels, telling), take(counts, telling))
     leads = answered & ~posts & (waited > AT_ONCE) & (kinds & BACKGROUND == 0) & (last_time < 0)
     namings = _namings(requests, assets, leads & (place != named), urls)
     return joined([_filled(asks), _filled(namings)])

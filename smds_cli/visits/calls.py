@@ -3,7 +3,7 @@
 import numpy as np
 
 from smds_cli.model import Array, Columns, take
-from smds_cli.visits.grouping import mixed
+from smds_cli.visits.grouping import among, mixed, places_in
 from smds_cli.visits.windows import Windows, tallied
 
 CALL, OPENS, FRAME, READ = (1 << bit for bit in range(4))
@@ -25,6 +25,11 @@ _WITH_OWN_REFERRER = (
 
 def verdicts(evidence: Columns, own: Array, sends_referrers: Array, names_pages: Array) -> Columns:
     """The masks say of each row whether its host is the site's, and what holds on its day."""
+    # Few paths show any sign at all, and the rest need not be summed.
+    signs = (evidence["in_place"] > 0) | (evidence["as_script"] > 0)
+    wanted = among(evidence["shape"], evidence["shape"][signs])
+    evidence = take(evidence, wanted)
+    own, sends_referrers, names_pages = own[wanted], sends_referrers[wanted], names_pages[wanted]
     # Where browsers name the page that they come from, a request that names none is no evidence.
     counted = own | ((evidence["host"] == 0) & ~sends_referrers)
     counts = {name: evidence[name] * counted for name in _WITH_OWN_REFERRER}
@@ -70,9 +75,7 @@ def _judged(sums: Columns, names_pages: Array) -> Array:
 
 class Verdicts:
     def __init__(self, rows: Columns) -> None:
-        keys = mixed(rows["place"], rows["day"])
-        order = np.argsort(keys)
-        self.rows, self._keys = take(rows, order), keys[order]
+        self.rows, self._keys = rows, mixed(rows["place"], rows["day"])
         self._sieve = np.zeros(1 << 16, np.bool_)  # spares most rows the search
         self._sieve[rows["place"].astype(np.uint16)] = True
 
@@ -80,7 +83,6 @@ class Verdicts:
         """0 for the rows outside the mask."""
         found = np.zeros(len(places), np.uint8)
         rows = np.flatnonzero(wanted & self._sieve[places.astype(np.uint16)])
-        keys = mixed(places[rows], days[rows])
-        at = self._keys.searchsorted(keys).clip(max=len(self._keys) - 1)
-        found[rows] = self.rows["verdict"][at] * (self._keys[at] == keys)
+        at = places_in(mixed(places[rows], days[rows]), self._keys)
+        found[rows] = np.append(self.rows["verdict"], np.uint8(0))[at]
         return found

@@ -7,14 +7,17 @@ import numpy as np
 from smds_cli.model import FAILED_ASSET, FAILED_PAGE, POSTED, Array, Columns, run_starts, take
 from smds_cli.pages.rules import DOCUMENT, EXCLUDED
 from smds_cli.schema import FIELDS, GET, NOT_SENT_ID, POST
-from smds_cli.visits import linking, pace
+from smds_cli.visits import pace
+from smds_cli.visits import rows as marks
 from smds_cli.visits.bots import BEHAVIOUR, FIRM
 from smds_cli.visits.grouping import by_time, grouped
 from smds_cli.visits.names import INFERRED
 from smds_cli.visits.outcome import BOT, Outcome
 from smds_cli.visits.proof import SIGNS
-from smds_cli.visits.roles import REASONS, Context
+from smds_cli.visits.roles import REASONS
+from smds_cli.visits.told import Context
 from smds_cli.visits.urls import FINDER, NONE
+from smds_cli.visits.whose import REDIRECT_SECONDS
 
 BLIND_LOADS = 3
 """So many assets with no referrer, at once after a page, show a browser that withholds it."""
@@ -37,12 +40,12 @@ TYPES = (VIEW_TYPES | {"from_asset": "?"}, VISIT_TYPES, ACTION_TYPES)
 def clean(rows: Columns, done: Array, context: Context, outcome: Outcome) -> Cleaned:
     """`done` is a mask of the rows whose visits are over."""
     states, owners = rows["state"], rows["visit"]
-    shown = np.flatnonzero(done & ((states == linking.VIEW) | (states == linking.INFERRED)))
+    shown = np.flatnonzero(done & ((states == marks.VIEW) | (states == marks.INFERRED)))
     shown = shown[by_time(rows["shown"][shown], None)]
     shown = shown[grouped(owners[shown])]
     opens = run_starts(owners[shown])
     # An invented view is worse than a missed one: a lone line is no visit, whatever it names.
-    lone = opens & np.append(opens[1:], True)[: len(opens)] & (states[shown] == linking.INFERRED)
+    lone = opens & np.append(opens[1:], True)[: len(opens)] & (states[shown] == marks.INFERRED)
     shown, opens = shown[~lone], opens[~lone]
     views = _views(rows, shown, opens)
     visits = _visits(rows, done, shown, views, context)
@@ -81,7 +84,7 @@ def kept(cleaned: Cleaned, chosen: Array) -> Cleaned:
 
 
 def _views(rows: Columns, shown: Array, opens: Array) -> Columns:
-    inferred, referrers = rows["state"][shown] == linking.INFERRED, rows["referrer"][shown]
+    inferred, referrers = rows["state"][shown] == marks.INFERRED, rows["referrer"][shown]
     return {
         "time": rows["shown"][shown],
         "page": np.where(inferred, referrers | INFERRED, rows["page"][shown]),
@@ -89,15 +92,15 @@ def _views(rows: Columns, shown: Array, opens: Array) -> Columns:
         "from_asset": rows["reason"][shown] == 0,
         "visit": np.cumsum(opens) - 1,
         "state": rows["state"][shown],
-        "own": rows["flags"][shown] & linking.OWN > 0,
+        "own": rows["flags"][shown] & marks.OWN > 0,
     }
 
 
 def _visits(rows: Columns, done: Array, shown: Array, views: Columns, context: Context) -> Columns:
     starts = np.flatnonzero(run_starts(views["visit"]))
     firsts, urls = shown[starts], context.urls
-    loaded = (rows["signs"] & linking.LOADED > 0) | (rows["loads"] >= BLIND_LOADS) & (
-        rows["role"] < linking.CALL
+    loaded = (rows["signs"] & marks.LOADED > 0) | (rows["loads"] >= BLIND_LOADS) & (
+        rows["role"] < marks.CALL
     )
     any_loaded = np.zeros(len(done) + 1, np.bool_)
     any_loaded[rows["visit"][loaded]] = True
@@ -112,8 +115,8 @@ def _visits(rows: Columns, done: Array, shown: Array, views: Columns, context: C
         rows["flags"][firsts],
         rows["referrer"][firsts],
     )
-    own = flags & linking.OWN > 0
-    asked = views["state"] == linking.VIEW
+    own = flags & marks.OWN > 0
+    asked = views["state"] == marks.VIEW
     documents = asked & (urls.page_kinds.values[rows["page"][shown]] & DOCUMENT > 0)
     return {name: rows[name][firsts] for name in ("visitor", "browser", "agent", "place")} | {
         "campaign": _campaigns(rows, firsts),
@@ -121,14 +124,14 @@ def _visits(rows: Columns, done: Array, shown: Array, views: Columns, context: C
         "length": np.diff(starts, append=len(shown)),
         "source": np.where(own, np.uint64(0), urls.of_referrers("host", referrers)),
         "way": np.where(own, NONE, urls.of_referrers("way", referrers)),
-        "held": rows["judged"][firsts] & (flags & linking.BARE == 0),
-        "shared": flags & linking.SHARED > 0,
-        "blind": flags & linking.BLIND > 0,
+        "held": rows["judged"][firsts] & (flags & marks.BARE == 0),
+        "shared": flags & marks.SHARED > 0,
+        "blind": flags & marks.BLIND > 0,
         "resumed": own,
         "loaded": any_loaded[rows["visit"][firsts]],
         "entry_loaded": loaded[firsts],
-        "followed": signs & linking.FOLLOWED > 0,
-        "rendered": signs & linking.LOADED > 0,
+        "followed": signs & marks.FOLLOWED > 0,
+        "rendered": signs & marks.LOADED > 0,
         "pages": counted(~documents & (moves | run_starts(views["visit"]))),
         "moves": counted(moves & asked),
         "linked": counted(moves & asked & views["own"]),
@@ -139,13 +142,13 @@ def _visits(rows: Columns, done: Array, shown: Array, views: Columns, context: C
 def _campaigns(rows: Columns, firsts: Array) -> Array:
     """An advertisement's link often leads through a redirect that loses its tags."""
     campaigns = np.where(
-        rows["state"][firsts] == linking.INFERRED, NOT_SENT_ID, rows["campaign"][firsts]
+        rows["state"][firsts] == marks.INFERRED, NOT_SENT_ID, rows["campaign"][firsts]
     )
     node, going = firsts, np.ones(len(firsts), np.bool_)
     for _ in range(MOST_REDIRECTS):
         earlier = rows["earlier"][node]
-        going &= (earlier >= 0) & (rows["role"][earlier] == linking.REDIRECT)
-        going &= rows["time"][node] - rows["time"][earlier] <= linking.REDIRECT_SECONDS
+        going &= (earlier >= 0) & (rows["role"][earlier] == marks.REDIRECT)
+        going &= rows["time"][node] - rows["time"][earlier] <= REDIRECT_SECONDS
         lost = going & (campaigns == NOT_SENT_ID) & (rows["campaign"][earlier] > NOT_SENT_ID)
         campaigns, node = np.where(lost, rows["campaign"][earlier], campaigns), earlier
     return campaigns
@@ -171,8 +174,8 @@ def _blame(
 
 
 def _lone_blame(rows: Columns, lines: Array) -> Array:
-    """The lines of visits with no view. A browser may have shown an error page, or a back office."""
-    loaded = _signs_by_visit(rows)[rows["visit"][lines]] & linking.LOADED
+    """The lines of visits with no view. A browser may have shown an error page."""
+    loaded = _signs_by_visit(rows)[rows["visit"][lines]] & marks.LOADED
     return rows["suspicion"][lines].astype(np.int16) & np.where(loaded, FIRM, -1)
 
 

@@ -1,20 +1,19 @@
-"""Brings rows with equal keys together, in linear time."""
+"""Brings rows with equal keys together, or finds them, in linear time."""
 
 import numpy as np
 
 from smds_cli.jit import helper, kernel
-from smds_cli.model import Array, distinct, run_starts
+from smds_cli.model import Array
 
-_ODD = np.uint64(0x9E3779B97F4A7C15)
+ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
 def grouped(keys: Array) -> Array:
     """An order of the rows: groups as they first appear, and each group's rows as they stood."""
     count = len(keys)
     order = np.empty(count, np.int64)
-    table = np.zeros(1 << max(1, (count + count // 2).bit_length()), np.int32)
     scratch = np.empty(count, np.int32), np.empty(count, np.uint64), np.zeros(count + 1, np.int32)
-    _group(np.require(keys, np.uint64, ["C", "A", "W"]), order, table, *scratch)
+    _group(_as_keys(keys), order, _table(count), *scratch)
     return order
 
 
@@ -33,24 +32,44 @@ def last_before(visitors: Array, flagged: Array) -> Array:
 
 def mixed(keys: Array, others: Array) -> Array:
     """One key for each pair."""
-    return keys.astype(np.uint64, copy=False) * _ODD + others.astype(np.uint64, copy=False)
+    found = _as_keys(keys) * ODD
+    found += _as_keys(others)
+    return found
 
 
-def latest(asked: Array, keys: Array, among_rows: Array) -> Array:
-    """For each row: the last one before it, of the mask's, whose key is that asked for. Or -1."""
-    found, count = np.empty(len(keys), np.int32), int(np.count_nonzero(among_rows))
-    table = np.zeros(1 << max(1, (count + count // 2).bit_length()), np.int32)
-    _latest(*map(np.ascontiguousarray, (asked, keys, among_rows)), table, found)
+def latest(asked: Array, keys: Array, candidates: Array) -> Array:
+    """For each row: the last of the mask's rows before it whose key is that asked for, or -1."""
+    found, table = np.empty(len(keys), np.int32), _table(int(np.count_nonzero(candidates)))
+    _latest(_as_keys(asked), _as_keys(keys), np.ascontiguousarray(candidates), table, found)
+    return found
+
+
+def previous(keys: Array) -> Array:
+    """For each row: the last one before it with the same key, or -1."""
+    return latest(keys, keys, np.ones(len(keys), np.bool_))
+
+
+def places_in(keys: Array, others: Array) -> Array:
+    """For each key: a row of `others` that holds it, or -1."""
+    found = np.full(len(keys), -1, np.int32)
+    if len(others):
+        _find(_as_keys(keys), _as_keys(others), _table(len(others)), found)
     return found
 
 
 def among(keys: Array, others: Array) -> Array:
-    """Like `np.isin`, but quicker where `others` are few or equal keys stand together."""
-    if not len(others):
-        return np.zeros(len(keys), np.bool_)
-    others, starts = distinct(others), run_starts(keys)
-    firsts = keys[starts]
-    return (others.take(others.searchsorted(firsts), mode="clip") == firsts)[np.cumsum(starts) - 1]
+    """Like `np.isin`, but in linear time."""
+    return places_in(keys, others) >= 0
+
+
+def _as_keys(values: Array) -> Array:
+    same_bits = values.view(np.uint64) if values.dtype == np.int64 else values
+    return np.require(same_bits, np.uint64, ["C", "A", "W"])
+
+
+def _table(count: int) -> Array:
+    """An open hash table of rows, each plus 1."""
+    return np.zeros(1 << max(1, (count + count // 2).bit_length()), np.int32)
 
 
 def by_time(seconds: Array, millis: Array | None) -> Array:
@@ -99,16 +118,24 @@ def _group(
 
 
 @kernel
-def _latest(asked: Array, keys: Array, among_rows: Array, table: Array, found: Array) -> None:
+def _latest(asked: Array, keys: Array, candidates: Array, table: Array, found: Array) -> None:
     for row in range(len(keys)):
         found[row] = table[_place(table, len(table), keys, asked[row])] - 1
-        if among_rows[row]:
+        if candidates[row]:
             table[_place(table, len(table), keys, keys[row])] = row + 1
+
+
+@kernel
+def _find(keys: Array, others: Array, table: Array, found: Array) -> None:
+    for row in range(len(others)):
+        table[_place(table, len(table), others, others[row])] = row + 1
+    for row in range(len(keys)):
+        found[row] = table[_place(table, len(table), others, keys[row])] - 1
 
 
 @helper
 def _place(table: Array, size: int, known: Array, key: int) -> int:
-    place = np.int64((key * _ODD) >> np.uint64(32)) & (size - 1)
+    place = np.int64((key * ODD) >> np.uint64(32)) & (size - 1)
     while table[place] != 0 and known[table[place] - 1] != key:
         place = (place + 1) & (size - 1)
     return int(place)

@@ -20,10 +20,11 @@ from smds_cli.visits.attributes import attributes, label
 from smds_cli.visits.lines import Lines
 from smds_cli.visits.names import PageNames
 from smds_cli.visits.outcome import NAMED_BOT, Outcome
-from smds_cli.visits.roles import Context
 from smds_cli.visits.site import SiteModel
 from smds_cli.visits.slices import Cleaner
+from smds_cli.visits.told import Context
 from smds_cli.visits.urls import Urls
+from smds_cli.visits.windows import days_of
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ def make_history(
 ) -> History:
     """`detailed` adds the attributes and referring pages."""
     urls, outcome = Urls(store, settings), Outcome(explain)
-    lines = Lines(store, urls, keep_bots=settings.bots.keep_bots)
+    lines = Lines(store, urls, settings)
     site = SiteModel(store, settings, urls, lines, threads)
     Cleaner(store, Context(settings, urls, site), lines, outcome).run(threads)
     assembled = assemble(store, settings, outcome, threads)
@@ -88,14 +89,12 @@ def _with_details(
     sessions, names, entries, steps, *_ = assembled
     viewed = np.zeros(len(sessions.pages) + 1, np.bool_)  # one spare, for page -1
     viewed[sessions.sequences.tokens >> 1] = True
-    places = words.PerWord(
-        store, "referrer", lambda word: names.place_of_url(*word.split(HOST_MARK)), np.int32
-    )
+    places = words.PerWord(store, "referrer", names.place_of_url, np.int32)
 
     def referring_pages(referrers: Array, times: Array) -> Array:
         """Only pages that people viewed, so that a wrong guess at a host can leak no path."""
         urls.referrers.learn(referrers)
-        found, own = np.full(len(referrers), -1, np.int32), site.is_own(referrers, times)
+        found, own = np.full(len(referrers), -1, np.int32), site.is_own(referrers, days_of(times))
         found[own] = places.of(referrers[own])
         return np.where(viewed[found], found, np.int32(-1))
 

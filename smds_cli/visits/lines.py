@@ -3,6 +3,7 @@
 import numpy as np
 
 from smds_cli.config.clock import HOUR, Span
+from smds_cli.config.settings import Settings
 from smds_cli.facts import Table, complete, joined
 from smds_cli.model import Array, Columns, distinct, run_starts, take, within
 from smds_cli.schema import ADDRESS_NOT_LOGGED, EVENT, GET
@@ -12,7 +13,7 @@ from smds_cli.visits import crawlers
 from smds_cli.visits.urls import Urls
 
 Share = tuple[int, int]
-"""One of so many parts of the agents."""
+"""One of so many parts of the lines."""
 WHOLE = (0, 1)
 FEW_AGENTS = 4
 
@@ -31,9 +32,10 @@ def is_bare(rows: Columns) -> Array:
 
 
 class Lines:
-    def __init__(self, store: Store, urls: Urls, *, keep_bots: bool) -> None:
+    def __init__(self, store: Store, urls: Urls, settings: Settings) -> None:
         self.index = blocks.index(store)
-        self._store, self._urls, self._keep_bots = store, urls, keep_bots
+        self._store, self._urls, self._keep_bots = store, urls, settings.bots.keep_bots
+        self._by_key = settings.reading.visitor_field is not None
 
     def read(
         self, table: Table, names: tuple[str, ...], span: Span, share: Share = WHOLE
@@ -45,7 +47,7 @@ class Lines:
             rows = blocks.read(self._store, block, table, names)
             wanted = within(rows["time"], span)
             if share != WHOLE:
-                wanted &= urls.agents.of(rows["agent"]) % share[1] == share[0]
+                wanted &= self.in_share(rows, share)
             machines = wanted & (urls.agent_kinds.of(rows["agent"]) == crawlers.NAMED)
             if not self._keep_bots:
                 named.append(take({name: rows[name] for name in names[:2]}, machines))
@@ -54,6 +56,11 @@ class Lines:
         rows = joined(parts[1:] or parts)
         urls.learn(rows)
         return rows, joined(named)
+
+    def in_share(self, rows: Columns, share: Share) -> Array:
+        """No visit and no rule spans two agents, unless a logged field names the visitors."""
+        keys = rows["visitor"] if self._by_key else self._urls.agents.of(rows["agent"])
+        return np.equal(keys % share[1], share[0])
 
     def hours_with_agents(self, span: Span) -> Array:
         hours = [np.empty(0, np.int64)]

@@ -30,24 +30,25 @@ class PageNames:
     def of(self, ids: Array) -> Array:
         return self.numbers[_in_one_row(ids, self.page_count)]
 
-    def place_of_url(self, host: str, page: str) -> int:
+    def place_of_url(self, referrer: str) -> int:
         """The place of one of the site's own URLs, or -1."""
         main = self.hosts[0] if self.hosts else ""
-        return self.places.get(self.rules.name(_as_logged(host, page, self.hosts), main), -1)
+        return self.places.get(self.rules.name(_as_logged(referrer, self.hosts), main), -1)
 
     def stored(self, store: Store, ids: Array) -> Iterator[str]:
         """The stored pages with these ids, which ascend."""
         yield from words.words(store, "page", ids[ids < INFERRED])
         for word in words.words(store, "referrer", ids[ids >= INFERRED] - INFERRED):
-            yield _as_logged(*word.split(HOST_MARK), self.hosts)
+            yield _as_logged(word, self.hosts)
 
 
 def _in_one_row(ids: Array, page_count: int) -> Array:
     return np.where(ids >= INFERRED, ids - (INFERRED - np.uint32(page_count)), ids)
 
 
-def _as_logged(host: str, page: str, hosts: Sequence[str]) -> str:
+def _as_logged(referrer: str, hosts: Sequence[str]) -> str:
     """Logs often spell the site's host another way than its referrers do."""
+    host, _, page = referrer.partition(HOST_MARK)
     bare = without_www(host)
     logged = next((name for name in (host, bare, "www." + bare) if name in hosts), "")
     return (logged or hosts[0]) + HOST_MARK + page if hosts else page
@@ -74,7 +75,7 @@ def name_pages(
         main = _first_host(host_of, views()) if len(found) > 1 else min(found)
     hosts = (main, *sorted(found - {main})) if found else ()
     inferred = words.words(store, "referrer", np.flatnonzero(in_use[page_count:]))
-    stored += [_as_logged(*word.split(HOST_MARK), hosts) for word in inferred]
+    stored += [_as_logged(word, hosts) for word in inferred]
     renamed = bool(hosts) or rules.renames
     names = [rules.name(page, main) if renamed else without_route_mark(page) for page in stored]
     places = dict(zip(sorted(dict.fromkeys(names)), range(len(names)), strict=False))

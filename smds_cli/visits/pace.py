@@ -4,21 +4,21 @@ import numpy as np
 
 from smds_cli.model import Array, Columns, run_starts
 from smds_cli.visits.bots import FAR, MINUTE, bursts, soon_after
-from smds_cli.visits.grouping import latest, mixed
-from smds_cli.visits.linking import VIEW
+from smds_cli.visits.grouping import mixed, previous
+from smds_cli.visits.rows import VIEW
 
 HASTY_SECONDS = 3
 FEWEST_VIEWS = 3
 
 
 def _new_pages(views: Columns, visits: Columns) -> tuple[Columns, Array]:
-    """The views that were asked for, each with a `clock`; and a mask of the pages not seen lately."""
+    """The views that were asked for, each with a `clock`; and a mask of the fresh pages."""
     rows = np.flatnonzero(
         (views["state"] == VIEW) & (visits["length"] >= FEWEST_VIEWS)[views["visit"]]
     )
     some = {name: views[name][rows] for name in ("visit", "page", "own")}
     clock, keys = some["visit"] * FAR + views["time"][rows], mixed(some["visit"], some["page"])
-    before = latest(keys, keys, np.ones(len(rows), np.bool_))
+    before = previous(keys)
     return some | {"clock": clock}, (before < 0) | (clock - clock[before] > 10 * MINUTE)
 
 

@@ -12,13 +12,13 @@ from smds_cli.config.settings import Settings
 from smds_cli.facts import joined
 from smds_cli.model import Array, Columns, distinct, take, within
 from smds_cli.pages.rules import SCRIPT
-from smds_cli.schema import CDN, GET, NOT_LOGGED_ID, NOT_SENT_ID
+from smds_cli.schema import NOT_LOGGED_ID, NOT_SENT_ID
 from smds_cli.store import blocks, cache
 from smds_cli.store.database import Store
 from smds_cli.store.packing import PackedColumns, pack_columns
-from smds_cli.visits import call_evidence, calls, host_evidence
-from smds_cli.visits.grouping import among, by_time, latest, mixed
-from smds_cli.visits.lines import Lines, is_answered, is_bare
+from smds_cli.visits import call_evidence, calls, crowds, host_evidence
+from smds_cli.visits.grouping import among, by_time, mixed
+from smds_cli.visits.lines import Lines, is_bare
 from smds_cli.visits.spool import Spool
 from smds_cli.visits.urls import ROOT, SITE, UNSAID, Urls, digest
 from smds_cli.visits.windows import WINDOW_DAYS, Windows, days_of, tallied
@@ -26,17 +26,13 @@ from smds_cli.workers import Queue
 
 REQUESTS_AT_ONCE = 200_000
 MEMO = "site"
-AGENTS_OF_A_CROWD = 5
-"""So many agents on one day make an address a shared one."""
 _OF_ASSETS = ("visitor", "client", "address_kind", "referrer")
-_OF_REQUESTS = (*_OF_ASSETS, "page", "method", "status")
-_SHARED_TYPES = {"day": "<i8", "client": "<u8"}
+_OF_REQUESTS = (*_OF_ASSETS, "network", "page", "method", "status")
 
 
 class _Evidence(msgspec.Struct):
     hosts: host_evidence.Evidence
-    paths: bytes
-    shared: bytes
+    tables: list[bytes]  # of paths, shared addresses and their networks
 
 
 class SiteModel:
@@ -44,13 +40,16 @@ class SiteModel:
         self, store: Store, settings: Settings, urls: Urls, lines: Lines, threads: Executor
     ) -> None:
         self._urls = urls
-        paths, shared = Spool(call_evidence.TYPES, settings.memory_mb << 15), []
+        paths, addresses, networks = (
+            Spool(types, settings.memory_mb << 15)
+            for types in (call_evidence.TYPES, crowds.ADDRESS_TYPES, crowds.NETWORK_TYPES)
+        )
         hosts = host_evidence.Evidence([], [])
         for evidence in _evidence(store, settings, urls, lines, threads):
             hosts.hosts += evidence.hosts.hosts
             hosts.days_with_referrers += evidence.hosts.days_with_referrers
-            paths.append(PackedColumns(store, evidence.paths).columns(call_evidence.TYPES))
-            shared.append(PackedColumns(store, evidence.shared).columns(_SHARED_TYPES))
+            for spool, data in zip((paths, addresses, networks), evidence.tables, strict=True):
+                spool.append(PackedColumns(store, data).columns(spool.types))
         own = host_evidence.own_days(hosts.hosts)
         self.own_hosts = sorted({*(item.host for item in own), *urls.given_hosts} - {""})
         self._given = np.array(sorted(map(digest, urls.given_hosts)), np.uint64)
@@ -59,9 +58,8 @@ class SiteModel:
             "host": np.array([digest(item.host) for item in own], np.uint64),
         }
         self.own_digests = np.append(self._given, distinct(self._own["host"]))
-        self._shared = joined(shared)
+        self.crowds = crowds.Crowds(addresses.columns(), networks.columns())
         self._own_keys = mixed(self._own["host"], self._own["day"])
-        self._shared_keys = mixed(self._shared["client"], self._shared["day"])
         self._referred_days = _widened(np.array(hosts.days_with_referrers, np.int64))
         self._learn_paths(paths.columns())
 
@@ -89,12 +87,9 @@ class SiteModel:
         """Whether they tell the page too. Under `Referrer-Policy: origin` it is always the root."""
         return among(days, self._naming_days)
 
-    def is_shared(self, rows: Columns) -> Array:
-        return _is_shared(rows, self._shared_keys)
-
-    def is_own(self, referrers: Array, times: Array) -> Array:
+    def is_own(self, referrers: Array, days: Array) -> Array:
         """The referrers must have been learnt."""
-        return self._is_own(self._urls.of_referrers("host", referrers), days_of(times))
+        return self._is_own(self._urls.of_referrers("host", referrers), days)
 
     def _is_own(self, hosts: Array, days: Array) -> Array:
         return among(hosts, self._given) | among(mixed(hosts, days), self._own_keys)
@@ -102,7 +97,7 @@ class SiteModel:
     def from_outside(self, referrers: Array, times: Array) -> Array:
         """The same referrers, with the site's own as not sent, and no doubt left about any."""
         self._urls.referrers.learn(referrers)
-        own = self.is_own(referrers, times)
+        own = self.is_own(referrers, days_of(times))
         unsure = self._urls.of_referrers("way", referrers) == UNSAID
         logged = among(days_of(times), self._referred_days)
         referrers = np.where(unsure, NOT_LOGGED_ID, referrers)
@@ -112,7 +107,13 @@ class SiteModel:
         """Changes whenever anything does that the model says of this time."""
         habits = ({"day": days} for days in (self._sending_days, self._naming_days))
         sums = []
-        for table in (self._own, self._shared, self.paths.rows, *habits):
+        for table in (
+            self._own,
+            self.crowds.addresses,
+            self.crowds.networks,
+            self.paths.rows,
+            *habits,
+        ):
             rows = take(table, within(table["day"], (span[0] // DAY, (span[1] - 1) // DAY + 1)))
             keys = np.ones(len(rows["day"]), np.uint64)
             for column in rows.values():
@@ -124,7 +125,7 @@ class SiteModel:
 def _evidence(
     store: Store, settings: Settings, urls: Urls, lines: Lines, threads: Executor
 ) -> Iterator[_Evidence]:
-    index, keys, queue = lines.index, [], Queue(threads, ahead=1)
+    index, keys, queue = lines.index, [], Queue(threads, ahead=2)
     ready: list[_Evidence] = []
 
     def keep(key: bytes, evidence: _Evidence) -> None:
@@ -162,28 +163,13 @@ def _gather(
     requests = joined([requests, take(files, scripts)])
     requests = take(requests, ~is_bare(requests))
     requests = take(requests, by_time(requests["time"], None))
-    shared = _shared_addresses(requests, urls)
-    keys = mixed(shared["client"], shared["day"])
+    found = crowds.gather(requests, urls)
     for rows in (requests, assets):
-        rows["party"] = call_evidence.parties(rows, _is_shared(rows, keys), urls)
-    paths = call_evidence.gather(requests, assets, urls)
-    return _Evidence(hosts, pack_columns(store, paths), pack_columns(store, shared))
-
-
-def _shared_addresses(requests: Columns, urls: Urls) -> Columns:
-    rows = take(requests, (requests["method"] == GET) & is_answered(requests["status"]))
-    days = days_of(rows["time"])
-    addresses = mixed(rows["client"], days)
-    pairs = mixed(addresses, urls.agents.values[rows["agent"]])
-    new = latest(pairs, pairs, np.ones(len(pairs), np.bool_)) < 0
-    labels = take({"day": days, "client": rows["client"]}, new)
-    found = tallied(addresses[new], labels, {"agents": new[new]})
-    return take(found, found.pop("agents") >= AGENTS_OF_A_CROWD)
-
-
-def _is_shared(rows: Columns, shared_keys: Array) -> Array:
-    keys = mixed(rows["client"], days_of(rows["time"]))
-    return (rows["address_kind"] == CDN) | among(keys, shared_keys)
+        # A shared address tells nobody apart.
+        shared = found.is_shared(rows, days_of(rows["time"]))
+        rows["party"] = np.where(shared, urls.agents.values[rows["agent"]], rows["visitor"])
+    tables = call_evidence.gather(requests, assets, urls), found.addresses, found.networks
+    return _Evidence(hosts, [pack_columns(store, table) for table in tables])
 
 
 def _spans(index: blocks.Index) -> Iterator[Span]:

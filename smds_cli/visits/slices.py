@@ -17,18 +17,19 @@ from smds_cli.model import Columns, offsets_of, row_count, take, within
 from smds_cli.store import cache
 from smds_cli.store.database import Store
 from smds_cli.store.packing import PackedColumns, pack_columns
-from smds_cli.visits import cleaning, crawlers, linking, roles
+from smds_cli.visits import cleaning, crawlers, roles, rows
 from smds_cli.visits.bots import NEIGHBOURHOOD
 from smds_cli.visits.cleaning import Cleaned
 from smds_cli.visits.headers import HEADER_FIELDS, Headers
 from smds_cli.visits.lines import Lines, Share
+from smds_cli.visits.linking import link
 from smds_cli.visits.outcome import BOT, NAMED_BOT, Outcome
-from smds_cli.visits.roles import Context
+from smds_cli.visits.told import Context
 from smds_cli.workers import Queue
 
-ROWS_PER_MB = 250
+ROWS_PER_MB = 450
 FOR_EVER = 2 * END_OF_TIME
-_ROW_TYPES = roles.TYPES | linking.FOUND
+_ROW_TYPES = roles.TYPES | rows.FOUND
 
 
 class Summary(msgspec.Struct):
@@ -78,18 +79,18 @@ class Cleaner:
             cache.drop_slices(store)
         shaping = (settings.pages, settings.site, settings.bots, self._context.timeout)
         cache.use_slices_for(store, cache.key_of(*shaping))
-        queue = Queue(threads, ahead=1)
+        queue = Queue(threads, ahead=2)
         for span in self._spans_from(self._resume()):
-            # No visit has two agents, so a slice too big for memory is cleaned in shares of them.
-            rows = int(index.counts[index.touching(*self._reach(span))].sum())
-            count = 1 if settings.reading.visitor_field else 1 + rows // (8 * self._rows)
+            # A slice too big for memory is cleaned in shares.
+            size = int(index.counts[index.touching(*self._reach(span))].sum())
+            count = 1 + size // (4 * self._rows)
             outcomes = [Outcome(self._outcome.explain) for _ in range(count)]
             parts: list[tuple[Cleaned, Columns]] = []
             for number, outcome in enumerate(outcomes):
                 share = number, count
                 tables = self._read(span, share, outcome)
                 then = partial(self._link, span, share, outcome, parts)
-                queue.submit(then, roles.cast, *tables, span, self._context, outcome)
+                queue.submit(then, roles.cast, tables, span, self._context, outcome)
             queue.afterwards(partial(self._save, span, parts, outcomes))
         queue.finish()
 
@@ -117,15 +118,15 @@ class Cleaner:
             return
         if len(touching := index.touching(first, FOR_EVER)):
             start, stop = max(first, int(index.firsts.min())), int(index.lasts.max()) + 1
-            rows = 0
+            size = 0
             for block in touching[np.argsort(index.lasts[touching])].tolist():
-                rows, cut = rows + int(index.counts[block]), int(index.lasts[block]) + 1
-                if rows >= self._rows and start + 2 * self._margin <= cut < stop:
+                size, cut = size + int(index.counts[block]), int(index.lasts[block]) + 1
+                if size >= self._rows and start + 2 * self._margin <= cut < stop:
                     yield first, cut
-                    first, start, rows = cut, cut, 0
+                    first, start, size = cut, cut, 0
             # The next run's lines will outdate the newest slice, so a large one is kept short.
             recent = stop // DAY * DAY - self._margin - HOUR
-            if self._store.lasting and 4 * rows > self._rows and start < recent:
+            if self._store.lasting and 4 * size > self._rows and start < recent:
                 yield first, recent
                 first = recent
         yield first, FOR_EVER
@@ -139,8 +140,8 @@ class Cleaner:
             self._headers.folded(lines.read("asset_requests", names, span, share)[0]),
             lines.read("marks", (*roles.OF_MARKS, "loads"), span, share)[0],
         ]
-        for rows in tables:
-            self._context.urls.learn_kinds(rows["referrer"], self._context.site.own_digests)
+        for table in tables:
+            self._context.urls.learn_kinds(table["referrer"], self._context.site.own_digests)
         return tables
 
     def _with_agents(self, requests: Columns, span: Span, outcome: Outcome) -> Columns:
@@ -165,12 +166,14 @@ class Cleaner:
         parts: list[tuple[Cleaned, Columns]],
         new: Columns,
     ) -> None:
-        carried = linking.part(self._carried, self._carried["browser"] % share[1] == share[0])
-        rows = linking.linked(carried, new, self._context.timeout)
-        done, still_needed = linking.split(rows, span[1], self._context.timeout)
-        still_needed |= ~done & cleaning.is_accounted(rows)
+        carried = rows.part(self._carried, self._lines.in_share(self._carried, share))
+        blank = {name: np.empty(row_count(new), kind) for name, kind in rows.FOUND.items()}
+        table, timeout = joined([carried, new | blank]), self._context.timeout
+        link(table, row_count(carried), timeout)
+        done, needed = rows.split(table, span[1], timeout)
+        needed |= ~done & cleaning.is_accounted(table)
         parts.append(
-            (cleaning.clean(rows, done, self._context, outcome), linking.part(rows, still_needed))
+            (cleaning.clean(table, done, self._context, outcome), rows.part(table, needed))
         )
 
     def _save(
@@ -187,7 +190,7 @@ class Cleaner:
             joined([{name: cleaned[at][name] for name in types} for cleaned, _ in parts])
             for at, types in enumerate(cleaning.TYPES)
         ]
-        self._carried = linking.together([rows for _, rows in parts])
+        self._carried = rows.together([carried for _, carried in parts])
         data = [pack_columns(self._store, some) for some in (*tables, self._carried)]
         summary = Summary(dropped, self._context.site.key_for(self._reach(span)))
         cache.add_slice(self._store, span, self._margin, summary, msgspec.msgpack.encode(data))

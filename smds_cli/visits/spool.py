@@ -12,6 +12,7 @@ from smds_cli.model import Array, Columns
 
 class Spool:
     def __init__(self, types: Mapping[str, Any], most_bytes_each: int) -> None:
+        self.types = types
         self._columns = {name: _Column(kind, most_bytes_each) for name, kind in types.items()}
 
     def append(self, rows: Columns) -> None:

@@ -5,8 +5,7 @@ from zlib import crc32
 import numpy as np
 
 from smds_cli.model import Array, Sessions, ranges, run_starts
-
-_ODD = np.uint64(0x9E3779B97F4A7C15)
+from smds_cli.visits.grouping import ODD
 
 
 def with_ties_broken(sessions: Sessions) -> Sessions:
@@ -31,9 +30,9 @@ def with_ties_broken(sessions: Sessions) -> Sessions:
 
 
 def _digests(*columns: Array) -> Array:
-    digests = np.full(len(columns[0]), _ODD)
+    digests = np.full(len(columns[0]), ODD)
     for column in columns:
-        digests = (digests ^ column.astype(np.uint64)) * _ODD
-        digests = (digests ^ digests >> 29) * _ODD
+        digests = (digests ^ column.astype(np.uint64)) * ODD
+        digests = (digests ^ digests >> 29) * ODD
         digests ^= digests >> 32
     return digests

@@ -4,7 +4,7 @@ import numpy as np
 
 from smds_cli.config.clock import DAY
 from smds_cli.model import Array, Columns, offsets_of, run_starts
-from smds_cli.visits.grouping import grouped
+from smds_cli.visits.grouping import by_time, grouped
 
 WINDOW_DAYS = 14
 """On either side."""
@@ -19,7 +19,7 @@ class Windows:
     """For each row, the rows with its key that lie within `reach` days."""
 
     def __init__(self, keys: Array, days: Array, reach: int = WINDOW_DAYS) -> None:
-        by_day = np.argsort(days, kind="stable")
+        by_day = by_time(days, None)
         self._order = by_day[grouped(keys[by_day])]
         clock = np.cumsum(run_starts(keys[self._order])) * _APART + days[self._order]
         opens = run_starts(clock)

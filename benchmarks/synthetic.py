@@ -49,6 +49,9 @@ CRAWLERS = (
     "Mozilla/5.0 (compatible; bingbot/2.0; +http://www.bing.com/bingbot.htm)",
     "python-requests/2.32.3",
 )
+SCRAPER = f"Mozilla/5.0 ({SYSTEMS[1]}) AppleWebKit/605.1.15 (KHTML, like Gecko) Safari/605.1.15"
+ORIGIN = "https://example.com"
+APP = "/account"  # a single-page app: its further pages never reach the server
 PROBES = ("/wp-login.php", "/.env", "/phpmyadmin/", "/.git/config")
 BY_HOUR = list(
     accumulate([2, 1, 1, 1, 1, 2, 3, 5, 7, 8, 9, 9, 9, 9, 8, 8, 8, 8, 9, 10, 9, 7, 5, 3])
@@ -68,6 +71,7 @@ class Site:
     articles: int = 40
     machines_per_visit: float = 1.0
     assets_per_page: int = 1
+    scripted: bool = True  # with calls, a frame and a single-page app, which only referrers show
     seed: int = 1
 
     def visits(self) -> Iterator[Visit]:
@@ -124,11 +128,21 @@ class Site:
         now, (referrer, query) = visit.start, ways_in[number % len(ways_in)]
         for step, page in enumerate(visit.pages):
             tracked = NEWSLETTER if page == "/spring-sale" else "" if step else query
-            yield Request(now, client, agent, page + tracked, referrer=referrer)
-            referrer = "https://example.com" + page
+            if (
+                self.scripted
+                and step
+                and page.startswith(APP)
+                and visit.pages[step - 1].startswith(APP)
+            ):
+                yield Request(now, client, agent, "/api/account", referrer=ORIGIN + page)
+            else:
+                yield Request(now, client, agent, page + tracked, referrer=referrer)
+            referrer = ORIGIN + page
             images = [f"/img/{rng.randrange(300)}.webp" for _ in range(self.assets_per_page)]
-            for asset in images if step else ["/static/site.css?v=7", *images]:
+            for asset in images if step or number % 7 == 0 else ["/static/site.css?v=7", *images]:
                 yield Request(now + 1, client, agent, asset, referrer=referrer)
+            for seconds, target, named in _by_itself(page, number) if self.scripted else ():
+                yield Request(now + seconds, client, agent, target, referrer=ORIGIN + named)
             if page == "/cart" and rng.random() < 0.2:
                 yield Request(now + 2, client, agent, "/cart/items", 303, "POST", referrer)
             if page == "/guides/brewing" and rng.random() < 0.15:
@@ -139,13 +153,28 @@ class Site:
 
     def _machines(self, visit: Visit, rng: random.Random) -> Iterator[Request]:
         for _ in range(int(self.machines_per_visit + rng.random())):
-            now, which = visit.start + rng.randrange(600), rng.randrange(len(CRAWLERS) + 1)
+            now, which = visit.start + rng.randrange(600), rng.randrange(len(CRAWLERS) + 2)
             if which < len(CRAWLERS):
                 page = rng.choice([*visit.pages, "/robots.txt", "/feed/"])
                 yield Request(now, f"203.0.113.{rng.randrange(20)}", CRAWLERS[which], page)
+            elif which == len(CRAWLERS):  # a browser's agent, and a new address for each request
+                client = f"2001:db8:{rng.randrange(1, 1 << 16):x}::1"
+                yield Request(now, client, SCRAPER, rng.choice(visit.pages))
             else:
                 agent = f"Mozilla/5.0 ({SYSTEMS[0]}) Gecko/20100101 Firefox/95.0"
                 yield Request(now, f"192.0.2.{rng.randrange(250)}", agent, rng.choice(PROBES), 404)
+
+
+def _by_itself(page: str, number: int) -> Iterator[tuple[int, str, str]]:
+    """What a page fetches unasked: after how many seconds, and with which page as referrer."""
+    if page.startswith("/shop/"):
+        yield 1, "/api/stock" + page.removeprefix("/shop"), page
+    if page == "/contact":
+        yield from ((1, "/map-frame", page), (2, "/img/map.webp", "/map-frame"))
+    if page == "/guides/temperature":
+        yield 1, "/about", page  # prefetched, and never read
+    if page == "/cart" and number % 10 == 0:  # left open in a tab
+        yield from ((60 * minutes, "/api/cart-total", page) for minutes in range(1, 41, 2))
 
 
 def _pages(kind: str, popularity: list[float], rng: random.Random) -> list[str]:

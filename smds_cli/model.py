@@ -17,6 +17,9 @@ Columns = dict[str, Array]
 Pattern = tuple[int, ...]
 """Tokens in order. A token is `2 * page`, plus 1 if the page shares the previous token's step."""
 
+ODD = np.uint64(0x9E3779B97F4A7C15)
+"""Multiplying by it scatters keys."""
+
 
 def row_count(columns: Columns) -> int:
     return len(next(iter(columns.values())))

@@ -1,6 +1,9 @@
 """Describes a store, and where a run's lines went."""
 
 from collections import Counter
+from collections.abc import Mapping
+
+from msgspec.structs import replace
 
 from smds_cli.api.stages import Stages
 from smds_cli.config.clock import iso
@@ -10,7 +13,7 @@ from smds_cli.store.database import Store
 from smds_cli.store.logs import StoredLog
 from smds_cli.store.migrations import FORMAT_VERSION
 
-EXAMPLES = 5
+EXAMPLES, CALLS = 5, 30
 
 
 def explanation(stages: Stages, with_examples: bool) -> Explanation:
@@ -23,15 +26,15 @@ def explanation(stages: Stages, with_examples: bool) -> Explanation:
     return Explanation(
         **scope.header,
         sources=_described(logs.stored_logs(stages.run.store)),
-        examples={
-            reason: [
-                Example(*item)
-                for item in sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:EXAMPLES]
-            ]
-            for reason, counts in sorted(examples.items())
-        },
+        examples={why: _commonest(counts, EXAMPLES) for why, counts in sorted(examples.items())},
         own_hosts=stages.history.own_hosts,
+        site=replace(stages.history.learnt, calls=_commonest(examples.get("call", {}), CALLS)),
     )
+
+
+def _commonest(counts: Mapping[str, int], most: int) -> list[Example]:
+    ordered = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
+    return [Example(*item) for item in ordered[:most]]
 
 
 def status(store: Store) -> Status:

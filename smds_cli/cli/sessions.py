@@ -14,6 +14,12 @@ if TYPE_CHECKING:
 
 FORMS = ("jsonl", "csv", "parquet", "spmf")
 LOGS_SHOWN = 10
+REFERRERS = {
+    "pages": "name the page that a visitor came from",
+    "origin": "name only the site, so pages and calls are told apart by timing",
+    "none": "are not sent or not logged, so pages and calls are told apart by timing",
+}
+PROOFS = {"assets": "loading a page's assets or calls", "links": "following a link"}
 
 
 @click.command("sessions")
@@ -71,13 +77,28 @@ def show(result: "Explanation", explain: bool) -> None:
         title = f"Files (the latest {len(shown)} of {len(result.sources):,})"
         rows = ((item.lines, f"{item.name}: {' and '.join(item.formats)}") for item in shown)
         display.table(title if shown != result.sources else "Files", (">Lines", "Format"), rows)
-    if result.own_hosts:
-        display.line(f"\nThe site's own hosts: {', '.join(result.own_hosts)}")
+    if result.start:
+        _show_site(result)
     for reason, count in result.lines.by_reason():
         share = wording.percent(count / result.lines.read)
         display.line(
             f"\n{reason.replace('.', ': ')}, {wording.counted(count, 'line')} ({share})", "bold"
         )
         display.line(REASONS[reason], "dim")
-        if examples := result.examples.get(reason):
+        if examples := result.site.calls if reason == "call" else result.examples.get(reason):
             display.rows((">", ""), ((f"{item.lines:>11,}", item.text) for item in examples))
+
+
+def _show_site(result: "Explanation") -> None:
+    from smds_cli.cli import display
+
+    site, calls = result.site, result.lines.dropped.get("call", 0)
+    proof = " or ".join(PROOFS[name] for name in site.proof)
+    display.line("\nLearnt about the site (with the settings that overrule it)", "bold")
+    display.line(f"The site's own hosts: {', '.join(result.own_hosts) or 'none'} (own_hosts)")
+    display.line(f"Its own referrers {REFERRERS[site.referrers]}.")
+    display.line(f"Calls: {f'{calls:,} lines, listed below' if calls else 'none'} (calls, allow)")
+    display.line(f"Proof of a person: {proof or 'none is asked for'} (proof)")
+    display.line(f"Views inferred from calls and assets: {site.inferred_views:,} (infer_views)")
+    if site.shared_addresses:
+        display.line(f"Addresses that many agents share: {site.shared_addresses:,}")

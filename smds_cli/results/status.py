@@ -1,5 +1,7 @@
 """The results of `smds status`, `smds forget` and `smds sessions --explain`."""
 
+from typing import Literal
+
 import msgspec
 
 from smds_cli.results.common import Result
@@ -45,7 +47,18 @@ class Example(msgspec.Struct):
     lines: int
 
 
+class Learnt(msgspec.Struct):
+    """What the log showed of the site, on any of its days."""
+
+    referrers: Literal["pages", "origin", "none"] = "none"  # what its browsers send
+    proof: list[str] = []  # that visits were held to
+    calls: list[Example] = []
+    shared_addresses: int = 0
+    inferred_views: int = 0
+
+
 class Explanation(Result, kw_only=True):
     sources: list[LogStatus]
     examples: dict[str, list[Example]]
     own_hosts: list[str]
+    site: Learnt

@@ -46,6 +46,7 @@ def assemble(store: Store, settings: Settings, outcome: Outcome, threads: Execut
     """Every stored request that is in no session is counted in `outcome`."""
     for summary in cache.slice_summaries(store, Summary):
         outcome.dropped.update(summary.dropped)
+        outcome.views_lost.update(summary.views_lost)
     room = settings.memory_mb << 16
     views, visits, actions, proof_asked = _of_people(store, settings, outcome, threads, room)
     offsets = offsets_of(visits["length"])
@@ -114,6 +115,7 @@ def _of_people(
         of_views = np.repeat(some, cleaned.visits["length"]) * ~cleaned.views["from_asset"]
         for code, rule in enumerate(proof.RULES, 1):
             outcome.drop(BOT + rule, cleaned.views["page"], of_views == code)
+            outcome.views_lost[rule] += int(np.count_nonzero(of_views == code))
         cleaned = kept(cleaned, some == 0)
         cleaned.actions["visit"][cleaned.actions["visit"] >= 0] += people
         people += row_count(cleaned.visits)

@@ -160,12 +160,13 @@ def polls(activity: Activity) -> Array:
     return polled
 
 
+def is_beat(gaps: Array, gaps_before: Array) -> Array:
+    return (gaps >= 2) & (gaps <= 80 * MINUTE) & (np.abs(gaps - gaps_before) <= gaps // 10 + 2)
+
+
 def steady(gaps: Array) -> Array:
     """A mask of the gaps that repeat the one before."""
-    beat = np.flatnonzero((gaps >= 2) & (gaps <= 80 * MINUTE))
-    steady = np.zeros(len(gaps), np.bool_)
-    steady[beat] = np.abs(gaps[beat] - gaps[beat - 1]) <= gaps[beat] // 10 + 2
-    return steady
+    return is_beat(gaps, np.roll(gaps, 1))
 
 
 def _streaks(continues: Array, clock: Array, count: int, seconds: int) -> Array:

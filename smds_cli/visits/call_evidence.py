@@ -9,6 +9,7 @@ from smds_cli.facts import joined
 from smds_cli.model import Array, Columns, distinct, take
 from smds_cli.pages.rules import BACKGROUND, SCRIPT
 from smds_cli.schema import POST
+from smds_cli.visits.bots import is_beat
 from smds_cli.visits.grouping import among, latest, mixed, previous
 from smds_cli.visits.lines import is_answered, is_get
 from smds_cli.visits.urls import FINDER, ROOT, SITE, Urls
@@ -28,6 +29,8 @@ COUNTS = (
     "unseen",  # naming a page that the server never gave out
     "in_place",  # either; or asked again from that page; or it was still there seconds later
     "went_on",  # from that same page, sooner or later
+    "beat",  # after the same wait as the time before
+    "entry",  # as the client's first request in a long while
     "found",  # through a search engine or the like
     "named",  # as a line's referrer
     "led",  # as the referrer of a page, after a pause
@@ -37,7 +40,7 @@ TYPES = LABELS | dict.fromkeys(COUNTS, "<u4")
 
 
 def gather(requests: Columns, assets: Columns, urls: Urls) -> Columns:
-    """The requests are in order of time. Each line's `party` is who could have sent its neighbours."""
+    """The requests are in order of time. A line's `party` is who could have sent the next."""
     days, times = days_of(requests["time"]), requests["time"].astype(np.int64)
     party = mixed(requests["party"], days)
     posts = requests["method"] == POST
@@ -72,24 +75,26 @@ def gather(requests: Columns, assets: Columns, urls: Urls) -> Columns:
     pausing = party[(waited >= PAUSE) & (waited <= LONGEST_PAUSE)]
     asked = answered & among(party, np.append(with_assets, pausing))
     asked &= (way <= SITE) & ~led_here | inner
-    repeated = (since(last_time) <= LONGEST_PAUSE) & (named[last_time] == named)
-    repeated &= (since(last_time) < on_page) & (requests["status"] != 304)
+    gaps = since(last_time)
+    repeated = (gaps <= LONGEST_PAUSE) & (named[last_time] == named)
+    repeated &= (gaps < on_page) & (requests["status"] != 304)
     counts = {
         "asked": asked,
         "askers": asked & (last_time < 0),
         "inner": asked & inner,
         "prompt": asked & prompt,
-        "unseen": asked & unseen,
+        "unseen": asked & unseen & ~repeated,
         "in_place": asked & (prompt | unseen | repeated | stayed),
         "went_on": asked & (until_sibling <= LONGEST_PAUSE),
+        "beat": asked & repeated & is_beat(gaps, gaps[last_time]),
+        "entry": asked & (waited > LONGEST_PAUSE),
         "found": answered & (way == FINDER),
         "as_script": kinds & SCRIPT > 0,
     }
     hosts = np.where(way == SITE, urls.of_referrers("host", requests["referrer"]), np.uint64(0))
     labels = {"day": days, "place": place, "shape": shape, "host": hosts}
-    telling = asked | counts["found"]
-    keys = mixed(mixed(place, days), hosts)[telling]
-    asks = tallied(keys, take(labels, telling), take(counts, telling))
+    keys = mixed(mixed(place, days), hosts)[answered]
+    asks = tallied(keys, take(labels, answered), take(counts, answered))
     leads = answered & ~posts & (waited > AT_ONCE) & (kinds & BACKGROUND == 0) & (last_time < 0)
     namings = _namings(requests, assets, leads & (place != named), urls)
     return joined([_filled(asks), _filled(namings)])

@@ -3,6 +3,7 @@
 import numpy as np
 
 from smds_cli.model import Array, Columns, take
+from smds_cli.visits.call_evidence import COUNTS
 from smds_cli.visits.grouping import among, mixed, places_in
 from smds_cli.visits.windows import Windows, tallied
 
@@ -10,66 +11,64 @@ CALL, OPENS, FRAME, READ = (1 << bit for bit in range(4))
 """A call that OPENS comes once with each showing of a page. A FRAME is a call with assets of its
 own. A path that people READ is a page even if it ends like a script."""
 FEWEST_ASKERS, FEWEST_ASKED, FEWEST_ALONE = 3, 5, 15
-_WITH_OWN_REFERRER = (
-    "asked",
-    "askers",
-    "inner",
-    "prompt",
-    "unseen",
-    "in_place",
-    "went_on",
-    "named",
-    "led",
-)
 
 
 def verdicts(evidence: Columns, own: Array, sends_referrers: Array, names_pages: Array) -> Columns:
     """The masks say of each row whether its host is the site's, and what holds on its day."""
-    # Few paths show any sign at all, and the rest need not be summed.
-    signs = (evidence["in_place"] > 0) | (evidence["as_script"] > 0)
-    wanted = among(evidence["shape"], evidence["shape"][signs])
-    evidence = take(evidence, wanted)
-    own, sends_referrers, names_pages = own[wanted], sends_referrers[wanted], names_pages[wanted]
     # Where browsers name the page that they come from, a request that names none is no evidence.
-    counted = own | ((evidence["host"] == 0) & ~sends_referrers)
-    counts = {name: evidence[name] * counted for name in _WITH_OWN_REFERRER}
+    counted = own | (evidence["host"] == 0) & ~sends_referrers
+    evidence = evidence | {"counted": counted, "names_pages": names_pages}
+    # Few paths show any sign at all, and the rest need not be summed.
+    signs = (evidence["in_place"] > 0) & counted | (evidence["as_script"] > 0)
+    evidence = take(evidence, among(evidence["shape"], evidence["shape"][signs]))
+    counts = {name: evidence[name] * evidence["counted"] for name in COUNTS}
     counts |= {name: evidence[name] for name in ("found", "as_script")}
-    labels = {name: evidence[name] for name in ("day", "place", "shape")}
-    labels |= {"names_pages": names_pages}
+    labels = {name: evidence[name] for name in ("day", "place", "shape", "names_pages")}
     rows = tallied(mixed(evidence["place"], evidence["day"]), labels, counts)
-    by_place = Windows(rows["place"], rows["day"])
-    sums = {name: by_place.sum(rows[name]) for name in counts}
+    by_place, by_shape = (Windows(rows[key], rows["day"]) for key in ("place", "shape"))
+    sums = {name: by_place.sum(rows[name]) for name in COUNTS}
     found = _judged(sums, rows["names_pages"])
-    # A path that is too rare to be judged, such as /api/item/7, goes with the rare ones like it.
+    # A path too rare to be judged, such as /api/item/7, goes with those like it, unless its own
+    # few requests say otherwise.
     rare = ~_enough(sums)
-    by_shape = Windows(rows["shape"], rows["day"])
-    alike = _judged({name: by_shape.sum(rows[name] * rare) for name in counts}, rows["names_pages"])
-    found |= alike * (rare & (sums["led"] + sums["found"] == 0))
-    is_script = by_place.sum(rows["as_script"]) > 0
-    found |= np.uint8(READ) * (
-        is_script & (sums["led"] >= np.where(sums["found"], 1, FEWEST_ASKERS))
+    like_it = rare | (found > 0)
+    alike = _judged(
+        {name: by_shape.sum(rows[name] * like_it) for name in COUNTS}, rows["names_pages"]
     )
+    agrees = (sums["led"] + sums["found"] == 0) & (2 * sums["in_place"] >= sums["asked"])
+    found |= alike * (rare & agrees)
+    is_read = (sums["as_script"] > 0) & (sums["led"] >= np.where(sums["found"], 1, FEWEST_ASKERS))
+    found |= np.uint8(READ) * is_read
     return take({"day": rows["day"], "place": rows["place"], "verdict": found}, found > 0)
 
 
 def _enough(sums: Columns) -> Array:
-    crowd = (sums["askers"] >= FEWEST_ASKERS) & (sums["asked"] >= FEWEST_ASKED)
+    crowd = sums["askers"] >= FEWEST_ASKERS
+    crowd &= (sums["asked"] >= FEWEST_ASKED) | (sums["prompt"] == sums["asked"])
     return crowd | (sums["inner"] >= FEWEST_ALONE)
 
 
 def _judged(sums: Columns, names_pages: Array) -> Array:
-    asked, prompt, unseen = sums["asked"], sums["prompt"], sums["unseen"]
-    enough = _enough(sums) & (10 * sums["found"] <= asked)
-    silent = enough & (10 * sums["named"] <= asked)
-    always_prompt = enough & (10 * prompt >= 9 * asked)
+    def share(*names: str) -> Array:
+        return np.sum([sums[name] for name in names], axis=0) / np.maximum(sums["asked"], 1)
+
+    enough = _enough(sums) & (share("found") <= 0.1)
+    always_prompt = enough & (share("prompt") >= 0.9)
     # A page with no assets of its own is seldom named either, but people leave another for it.
-    in_place = 2 * sums["in_place"] > asked
-    in_place |= (4 * sums["in_place"] > asked) & (
-        5 * sums["went_on"] >= 4 * np.maximum(asked, FEWEST_ALONE)
+    stays = (share("in_place") > 0.25) & (share("went_on") >= 0.8) & (sums["asked"] >= FEWEST_ALONE)
+    in_place = stays | (share("in_place") > 0.5)
+    # A page that reloads itself keeps a beat too, but some people arrive on it.
+    polled = (share("beat") > 0.5) & (10 * sums["entry"] <= sums["askers"])
+    call = (
+        enough & (share("named") <= 0.1) & (always_prompt | np.where(names_pages, in_place, polled))
     )
-    call = silent & (always_prompt | names_pages & in_place)
-    opens = call & (4 * (prompt + unseen) >= asked) & (4 * sums["inner"] >= asked)
-    frame = always_prompt & (2 * sums["named"] >= asked) & (20 * sums["led"] <= asked)
+    opens = (
+        call
+        & (share("prompt", "unseen") >= 0.25)
+        & (share("inner") >= 0.25)
+        & (share("beat") < 0.25)
+    )
+    frame = always_prompt & (share("named") >= 0.5) & (share("led") <= 0.05)
     return (CALL * call + OPENS * opens + FRAME * frame).astype(np.uint8)
 
 

@@ -59,7 +59,9 @@ def clean(rows: Columns, done: Array, context: Context, outcome: Outcome) -> Cle
     is_view[shown] = True
     pages, reasons = rows["page"][lines], rows["reason"][lines]
     for bit, rule in enumerate(_RULES):
-        outcome.drop(BOT + rule, pages, (blamed & -blamed == 1 << bit) & (reasons > 0))
+        if (by_rule := blamed & -blamed == 1 << bit).any():  # the lowest bit names the rule
+            outcome.drop(BOT + rule, pages, by_rule & (reasons > 0))
+            outcome.views_lost[rule] += int(np.count_nonzero(by_rule & is_view[lines]))
     left = (blamed == 0) & ~is_view[lines]
     for code, reason in list(enumerate(REASONS))[1:]:
         outcome.drop(reason, pages, left & (reasons == code))

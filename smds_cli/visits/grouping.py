@@ -3,9 +3,7 @@
 import numpy as np
 
 from smds_cli.jit import helper, kernel
-from smds_cli.model import Array
-
-ODD = np.uint64(0x9E3779B97F4A7C15)
+from smds_cli.model import ODD, Array
 
 
 def grouped(keys: Array) -> Array:

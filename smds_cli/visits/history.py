@@ -9,9 +9,10 @@ import numpy as np
 
 from smds_cli.config.settings import Settings
 from smds_cli.facts import complete
-from smds_cli.model import Array, Sessions
+from smds_cli.model import Array, Sessions, distinct
 from smds_cli.read import spmf
 from smds_cli.read.event_tables import TABLE
+from smds_cli.results.status import Learnt
 from smds_cli.schema import HOST_MARK, NOT_LOGGED
 from smds_cli.store import logs, words
 from smds_cli.store.database import Store
@@ -26,6 +27,8 @@ from smds_cli.visits.told import Context
 from smds_cli.visits.urls import Urls
 from smds_cli.visits.windows import days_of
 
+FEWEST_FOR_A_NOTE = 20
+
 
 @dataclass(frozen=True)
 class History:
@@ -36,6 +39,7 @@ class History:
     notes: list[str] = field(default_factory=list)
     examples: dict[str, Counter[str]] = field(default_factory=dict)
     own_hosts: list[str] = field(default_factory=list)
+    learnt: Learnt = field(default_factory=Learnt)
 
 
 def make_history(
@@ -47,7 +51,7 @@ def make_history(
     site = SiteModel(store, settings, urls, lines, threads)
     Cleaner(store, Context(settings, urls, site), lines, outcome).run(threads)
     assembled = assemble(store, settings, outcome, threads)
-    sessions, own_hosts = assembled.sessions, site.own_hosts
+    sessions = assembled.sessions
     if detailed:
         sessions = _with_details(assembled, store, urls, site, settings)
     records = logs.stored_logs(store)
@@ -62,13 +66,15 @@ def make_history(
         )
     judged = outcome.dropped + Counter(not_a_request=unstored["not_a_request"])
     notes += _oddities(sessions, judged, settings)
-    return History(
-        sessions,
-        outcome.dropped + unstored,
-        notes,
-        _examples(store, assembled.names, outcome),
-        own_hosts,
+    notes += _sweeping_rules(outcome.views_lost, len(sessions.sequences.tokens))
+    learnt = Learnt(
+        referrers=site.referrers,
+        proof=list(assembled.proof_asked),
+        shared_addresses=len(distinct(site.crowds.addresses["client"])),
+        inferred_views=assembled.inferred,
     )
+    examples = _examples(store, assembled.names, outcome)
+    return History(sessions, outcome.dropped + unstored, notes, examples, site.own_hosts, learnt)
 
 
 def history_of_sequences(texts: list[bytes], settings: Settings) -> History:
@@ -126,6 +132,17 @@ def _oddities(sessions: Sessions, dropped: Counter[str], settings: Settings) -> 
     if dropped["other_host"] and not len(sessions):
         notes.append(f"No page of the host {settings.pages.host} was found.")
     return notes
+
+
+def _sweeping_rules(views_lost: Counter[str], kept: int) -> list[str]:
+    """A rule that is wrong about a site must not empty it in silence."""
+    total = kept + views_lost.total()
+    return [
+        f"The bot rule `{rule}` left out {count / total:.0%} of the page views that came with a "
+        f"browser's agent. `smds sessions --explain` shows them; `skip_rules: [{rule}]` keeps them."
+        for rule, count in views_lost.items()
+        if 2 * count > total >= FEWEST_FOR_A_NOTE
+    ]
 
 
 def _examples(store: Store, names: PageNames, outcome: Outcome) -> dict[str, Counter[str]]:

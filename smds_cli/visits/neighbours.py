@@ -12,14 +12,14 @@ from smds_cli.visits.told import Told
 
 def fetched_ahead(told: Told, pages: Array, routes: Array) -> Array:
     """Three pages at once that one page links to; or a route, while the visitor stayed put."""
-    lines, rows = told.lines, np.flatnonzero(pages & told.own)
+    lines, rows = told.lines, np.flatnonzero(pages & (told.own | routes & ~told.plain))
     sibling = previous(mixed(lines["visitor"][rows], told.named[rows]))
     later = np.flatnonzero(sibling >= 0)
     earlier, later_rows = sibling[later], rows[later]
     gaps = lines["time"][later_rows] - lines["time"][rows[earlier]]
     close, stayed = np.zeros((2, len(rows)), np.bool_)
     close[later] = (gaps <= AT_ONCE) & (lines["page"][later_rows] != lines["page"][rows[earlier]])
-    stayed[earlier] = gaps <= np.where(told.vague[later_rows], AT_ONCE, LONGEST_PAUSE)
+    stayed[earlier] = gaps <= np.where((told.own & ~told.vague)[later_rows], LONGEST_PAUSE, AT_ONCE)
     thirds = later[close[later] & close[earlier]]
     ahead = np.zeros(len(pages), np.bool_)
     ahead[rows[np.concatenate([thirds, sibling[thirds], sibling[sibling[thirds]]])]] = True

@@ -20,6 +20,7 @@ class Outcome:
 
     explain: bool
     dropped: Counter[str] = field(default_factory=Counter)
+    views_lost: Counter[str] = field(default_factory=Counter)  # by the rule that blamed the visit
     assets_as_views: int = 0
     examples: dict[str, Counter[int]] = field(default_factory=dict)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from functools import partial
+from typing import Literal
 
 import msgspec
 import numpy as np
@@ -78,6 +79,12 @@ class SiteModel:
         self._naming_days = daily["day"][(inner > 0) & (20 * inner >= np.maximum(with_own, asked))]
         habits = self.sends_referrers(days), self.names_pages(days)
         self.paths = calls.Verdicts(calls.verdicts(rows, own, *habits))
+
+    @property
+    def referrers(self) -> Literal["pages", "origin", "none"]:
+        return (
+            "pages" if len(self._naming_days) else "origin" if len(self._sending_days) else "none"
+        )
 
     def sends_referrers(self, days: Array) -> Array:
         """Whether browsers tell the site that they come from it. Its policy may forbid that."""

@@ -34,6 +34,7 @@ _ROW_TYPES = roles.TYPES | rows.FOUND
 
 class Summary(msgspec.Struct):
     dropped: dict[str, int]
+    views_lost: dict[str, int]
     site: bytes  # the key of what the site model said of its time
 
 
@@ -179,9 +180,10 @@ class Cleaner:
     def _save(
         self, span: Span, parts: list[tuple[Cleaned, Columns]], outcomes: list[Outcome]
     ) -> None:
-        dropped: Counter[str] = Counter()
+        dropped, views_lost = Counter[str](), Counter[str]()
         for outcome in outcomes:
             dropped += outcome.dropped
+            views_lost += outcome.views_lost
             self._outcome.add_examples(outcome)
         firsts = offsets_of([row_count(cleaned.visits) for cleaned, _ in parts])
         for (cleaned, _), first in zip(parts, firsts, strict=False):
@@ -192,5 +194,5 @@ class Cleaner:
         ]
         self._carried = rows.together([carried for _, carried in parts])
         data = [pack_columns(self._store, some) for some in (*tables, self._carried)]
-        summary = Summary(dropped, self._context.site.key_for(self._reach(span)))
+        summary = Summary(dropped, views_lost, self._context.site.key_for(self._reach(span)))
         cache.add_slice(self._store, span, self._margin, summary, msgspec.msgpack.encode(data))

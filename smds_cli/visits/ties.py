@@ -4,8 +4,7 @@ from zlib import crc32
 
 import numpy as np
 
-from smds_cli.model import Array, Sessions, ranges, run_starts
-from smds_cli.visits.grouping import ODD
+from smds_cli.model import ODD, Array, Sessions, ranges, run_starts
 
 
 def with_ties_broken(sessions: Sessions) -> Sessions:

@@ -11,7 +11,7 @@ from smds_cli.schema import CDN, EVENT
 from smds_cli.visits import calls, crawlers, rows
 from smds_cli.visits.lines import is_bare
 from smds_cli.visits.site import SiteModel
-from smds_cli.visits.urls import HANDS_BACK, ROOT, Urls
+from smds_cli.visits.urls import HANDS_BACK, ROOT, UNLOGGED, Urls
 from smds_cli.visits.windows import days_of
 
 NO_VIEWS = rules.BACKGROUND | rules.EXCLUDED | rules.OTHER_HOST
@@ -47,7 +47,7 @@ class Told:
         self.own = site.is_own(lines["referrer"], self.days) & ~self.plain
         self.is_root = self.named == ROOT
         self.vague = self.own & ~site.names_pages(self.days)
-        self.blind = ~site.sends_referrers(self.days)
+        self.blind = ~site.sends_referrers(self.days) | (self.way == UNLOGGED)
         agents = urls.agent_kinds.values[lines["agent"]]
         self.judged = (lines["method"] != EVENT) & (agents != crawlers.EXEMPT)
         self.judged &= not settings.bots.keep_bots

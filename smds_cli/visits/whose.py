@@ -10,8 +10,7 @@ import numpy as np
 
 from smds_cli.config.clock import DAY
 from smds_cli.jit import helper
-from smds_cli.model import Array
-from smds_cli.visits.grouping import ODD
+from smds_cli.model import ODD, Array
 from smds_cli.visits.rows import (
     ALONE,
     EDGE,

@@ -122,7 +122,7 @@ def first_sample(name):
     ids=count(),
 )
 def test_each_format_gives_the_fields_that_it_logs(write, state, text, log_format, expected):
-    assert counts(write([text]), state=state, log_format=log_format).views == 1
+    assert counts(write([text]), state=state, log_format=log_format, keep_bots=True).views == 1
     fields = ("referrer", "bytes", "duration", "content_type", "purpose", "destination")
     assert stored(state, "requests", *fields[: len(expected)]) == [expected]
 

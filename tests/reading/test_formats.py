@@ -1,6 +1,7 @@
 """Every format, and the forms that its lines take."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -40,7 +41,8 @@ def test_each_sample_is_detected_and_read(write, name, sample):
 @pytest.mark.parametrize("name", FORMATS)
 def test_each_format_gives_the_planted_visits(write, site, name):
     logs_agents = name not in ("common", "haproxy")
-    requests = site if logs_agents else type(site)(days=2, machines_per_visit=0)
+    logs_referrers = logs_agents and name != "alb"
+    requests = replace(site, machines_per_visit=float(logs_agents), scripted=logs_referrers)
     found = pages(write("".join(requests.lines(name))))
     assert sorted(found) == sorted(visit.pages for visit in requests.visits())
 
@@ -165,7 +167,7 @@ def test_w3c_fields_change_mid_file(write):
 
 
 def test_the_format_changes_mid_file(write, site):
-    requests = list(site.requests())[:900]
+    requests = list(replace(site, scripted=False).requests())[:900]
     names = ["combined", "caddy", "alb", "nginx-json", "vhost_combined", "syslog"]
     mixed = [FORMATS[names[n // 150]](request) for n, request in enumerate(requests)]
     assert records(write(mixed)) == records(write([*map(FORMATS["combined"], requests)], "b.log"))

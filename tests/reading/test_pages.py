@@ -63,7 +63,7 @@ def test_very_long_pages_are_cut_but_stay_apart(write):
     assert one != other and len(one) < 530
 
 
-VISIT = visit(["/", "/item/17", "/item/42?page=2", "/docs/a/b", "/Docs/c", "/feed"])
+VISIT = visit(["/", "/item/17", "/item/42?page=2", "/docs/a/b", "/Docs/c", "/feed/"])
 
 
 @pytest.mark.parametrize(
@@ -72,7 +72,7 @@ VISIT = visit(["/", "/item/17", "/item/42?page=2", "/docs/a/b", "/Docs/c", "/fee
         ({"groups": ["/item/{id}", "/docs/*"]}, ["/", "/item/{id}", "/docs/*", "/Docs/c"]),
         ({"depth": 1, "ignore_case": True}, ["/", "/item/*", "/docs/*"]),
         ({"include": ["/item/*"], "exclude": ["/item/42"]}, ["/item/17"]),
-        ({"exclude": ["/item/*", "*ocs*"], "allow": ["/feed"]}, ["/", "/feed"]),
+        ({"exclude": ["/item/*", "*ocs*"], "allow": ["/feed/"]}, ["/", "/feed/"]),
         ({"query_keys": [], "include": "/item/4*"}, ["/item/42"]),
     ],
 )

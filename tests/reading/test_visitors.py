@@ -121,7 +121,7 @@ MACHINES = {
     "no_agent": visit(["/a", "/b"], agent="-"),
     "robots_txt": [line("/robots.txt", -9 * 3600 - 60), *visit(["/a", "/b"], -9 * 3600 + 60)],
     "feed_links": visit(["/a", "/feed/", "/b"], gap=3),
-    "form_spam": [*visit(["/a", "/b"]), line("/comments", 22, method="POST", status=302)],
+    "form_spam": [*visit(["/a", "/b"], gap=4), line("/any-form", 6, method="POST", status=302)],
     "login_flood": [line("/"), *(line("/login", 5 * n, method="POST") for n in range(30))],
     "probe": [
         line("/phpmyadmin/", status=404),
@@ -185,8 +185,8 @@ def test_people_are_kept(write, lines):
 
 
 def test_evidence_reaches_only_so_far(write):
-    path = write([line("/robots.txt"), line("/a", 6 * 3600), line("/b", 6 * 3600 + 1)])
-    assert pages(path) == [["/b"]]
+    for wait, kept in ((6 * 3600, []), (6 * 3600 + 1, [["/a"]])):
+        assert pages(write([line("/robots.txt"), line("/a", wait)])) == kept
 
 
 def test_verdicts_do_not_depend_on_slices(write, monkeypatch):

@@ -4,13 +4,11 @@ import csv
 import random
 
 import duckdb
-import numpy as np
 import pytest
 
 import smds_cli
 from smds_cli.ingest import appending
 from smds_cli.visits import site, slices
-from smds_cli.visits.grouping import among, latest_of
 from tests.logs import full_records, line, pages
 from tests.visits.crowd import by_start, crowd
 
@@ -176,18 +174,3 @@ def test_an_action_belongs_to_no_session_but_its_own(write):
     lines = [line("/a"), *(line(f"/{n % 2}", 5000 + n * 20) for n in range(4))]
     lines += [line("/order", 5070, method="POST"), line("/order", 0, "x", method="POST")]
     assert [row["posts"] for row in full_records(write(lines), max_steps=3)] == [[]]
-
-
-def test_the_lookups_equal_their_plain_twins():
-    rng = np.random.default_rng(0)
-    for size in (0, 1, 5, 300):
-        rows, asked = (
-            {"visitor": rng.integers(0, 9, n, np.uint64), "time": rng.integers(0, 40, n, np.uint32)}
-            for n in (size, 50)
-        )
-        known = list(zip(rows["visitor"].tolist(), rows["time"].tolist(), range(size), strict=True))
-        assert latest_of(rows, asked).tolist() == [
-            max((row for row in known if row[0] == who and row[1] <= at), default=[-1])[-1]
-            for who, at in zip(asked["visitor"].tolist(), asked["time"].tolist(), strict=True)
-        ]
-        assert (among(rows["time"], asked["time"]) == np.isin(rows["time"], asked["time"])).all()

@@ -1,0 +1,1 @@
+"""Chromium and real crawlers visit a shop through nginx, and its own script says what was seen."""

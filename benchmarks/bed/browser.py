@@ -69,7 +69,9 @@ class _Tab:
         return answer["result"].get("value")
 
     async def open(self, url: str, referrer: str = "") -> None:
-        await self._session.send("Page.navigate", {"url": url, "referrer": referrer})
+        # A search engine's policy. The default one would hide it from a site without TLS.
+        target = {"url": url, "referrer": referrer, "referrerPolicy": "origin"}
+        await self._session.send("Page.navigate", target)
         await self.loaded()
 
     async def loaded(self) -> None:

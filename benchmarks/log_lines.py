@@ -85,6 +85,8 @@ def _compact(record: dict) -> str:
 def _caddy(r: Request) -> str:
     request = {"remote_ip": r.client, "client_ip": r.client, "method": r.method, "uri": r.target}
     request |= {"host": "example.com", "headers": {"User-Agent": [r.agent], "Accept": ["*/*"]}}
+    if r.referrer != "-":
+        request["headers"]["Referer"] = [r.referrer]
     record = {"level": "info", "ts": r.second + 0.25, "logger": "http.log.access"}
     return _compact(record | {"request": request, "duration": 0.012, "status": r.status})
 

@@ -10,6 +10,7 @@ _COUNTRY = re.compile(r"(?:\.com?|\.org|\.net)?\.[a-z]{2,3}$")
 
 
 class Outside(msgspec.Struct, forbid_unknown_fields=True):
+    handing_back: list[str]
     hosts: dict[str, list[str]]
     sources: dict[str, list[str]]
     mediums: dict[str, str]
@@ -29,7 +30,9 @@ def _channels() -> dict[str, str]:
 
 @lru_cache(1 << 14)
 def channel_of_host(host: str) -> str | None:
-    return listed_channel(host, _channels())
+    name, _, site = host.partition(".")
+    hands_back = name in outside().handing_back and "." in site
+    return "direct" if hands_back else listed_channel(host, _channels())
 
 
 def listed_channel(host: str, channels: dict[str, str]) -> str | None:

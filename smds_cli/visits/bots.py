@@ -152,7 +152,8 @@ def polls(activity: Activity) -> Array:
     """Only the polled requests go: a person's open tab polls too."""
     beats = activity.same_again & steady(np.diff(activity.clock, prepend=0))
     polled = _streaks(beats, activity.clock, 11, 30 * MINUTE)
-    polled[:-1] |= polled[1:]  # a streak's first steady gap needs two requests before it
+    # A streak's first steady gap needs two requests before it.
+    polled[:-1] |= polled[1:] & activity.same_again[1:]
     polled |= _streaks(activity.same_again, activity.clock, 12, 3 * HOUR)
     clock = activity.clock[activity.by_page]
     rows = np.flatnonzero(_streaks(steady(activity.page_gaps), clock, 7, 4 * HOUR))

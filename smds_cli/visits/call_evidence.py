@@ -24,6 +24,7 @@ LABELS = {"day": "<i8", "place": "<u8", "shape": "<u8", "host": "<u8"}
 COUNTS = (
     "asked",  # by clients that loaded assets or paused, as browsers do
     "askers",
+    "newcomers",  # to any path of this shape
     "inner",  # with a referrer that is more than a root
     "prompt",  # at once after the page named or, if it names none, the request before
     "unseen",  # naming a page that the server never gave out
@@ -40,7 +41,7 @@ TYPES = LABELS | dict.fromkeys(COUNTS, "<u4")
 
 
 def gather(requests: Columns, assets: Columns, urls: Urls) -> Columns:
-    """The requests are in order of time. A line's `party` is who could have sent the next."""
+    """The requests are in order of time."""
     days, times = days_of(requests["time"]), requests["time"].astype(np.int64)
     party = mixed(requests["party"], days)
     posts = requests["method"] == POST
@@ -68,7 +69,7 @@ def gather(requests: Columns, assets: Columns, urls: Urls) -> Columns:
     until_sibling = until_sibling[:-1]
     # A beacon that the old page sends on leaving comes at once.
     stayed = (until_sibling >= AT_ONCE) & (until_sibling <= PAUSE)
-    asker = mixed(party, place)
+    asker, of_shape = mixed(party, place), mixed(party, shape)
     last_time = previous(asker)
     answered = is_answered(requests["status"]) & (is_get(requests["method"]) | posts)
     with_assets = mixed(assets["party"], days_of(assets["time"]))
@@ -81,6 +82,7 @@ def gather(requests: Columns, assets: Columns, urls: Urls) -> Columns:
     counts = {
         "asked": asked,
         "askers": asked & (last_time < 0),
+        "newcomers": asked & (latest(of_shape, of_shape, asked) < 0),
         "inner": asked & inner,
         "prompt": asked & prompt,
         "unseen": asked & unseen & ~repeated,

@@ -32,10 +32,9 @@ def verdicts(evidence: Columns, own: Array, sends_referrers: Array, names_pages:
     # few requests say otherwise.
     rare = ~_enough(sums)
     like_it = rare | (found > 0)
-    alike = _judged(
-        {name: by_shape.sum(rows[name] * like_it) for name in COUNTS}, rows["names_pages"]
-    )
-    agrees = (sums["led"] + sums["found"] == 0) & (2 * sums["in_place"] >= sums["asked"])
+    of_shape = {name: by_shape.sum(rows[name] * like_it) for name in COUNTS}
+    alike = _judged(of_shape, rows["names_pages"]) * (of_shape["newcomers"] >= FEWEST_ASKERS)
+    agrees = (sums["led"] + sums["found"] == 0) & (sums["in_place"] == sums["asked"])
     found |= alike * (rare & agrees)
     is_read = (sums["as_script"] > 0) & (sums["led"] >= np.where(sums["found"], 1, FEWEST_ASKERS))
     found |= np.uint8(READ) * is_read

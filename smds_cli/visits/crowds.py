@@ -10,7 +10,7 @@ from smds_cli.visits.urls import SITE, Urls
 from smds_cli.visits.windows import days_of, tallied
 
 AGENTS_OF_A_CROWD = 5
-SECOND_TRY, MOST_PATIENCE = 8, 900
+SECOND_TRY, MOST_PATIENCE = 12, 900
 """In seconds."""
 ADDRESS_TYPES = {"day": "<i8", "client": "<u8"}
 NETWORK_TYPES = {"day": "<i8", "network": "<u8", "patience": "<u2"}

@@ -65,9 +65,9 @@ def gather(requests: Columns, assets: Columns, urls: Urls) -> Evidence:
     keys = mixed(hosts, days)
     settled = _with_our_pages(named, keys, distinct(_by_day(requests, "page")[served]), urls)
     asked = named[~among(keys, settled)]
-    names = ("time", "visitor", "referrer")
+    names = ("time", "party", "referrer")
     visitors = np.concatenate(
-        [rows["visitor"][among(_by_day(rows, "referrer"), asked)] for rows in (requests, assets)]
+        [rows["party"][among(_by_day(rows, "referrer"), asked)] for rows in (requests, assets)]
     )
     parts = [
         {name: requests[name] for name in (*names, "page")}
@@ -78,7 +78,7 @@ def gather(requests: Columns, assets: Columns, urls: Urls) -> Evidence:
             for flag in ("served", "is_asset")
         },
     ]
-    rows = joined([take(part, among(part["visitor"], visitors)) for part in parts])
+    rows = joined([take(part, among(part["party"], visitors)) for part in parts])
     labels = {
         key: (day, urls.host_names[host])
         for key, day, host in zip(keys.tolist(), days.tolist(), hosts.tolist(), strict=True)
@@ -109,9 +109,9 @@ def _with_our_pages(named: Array, keys: Array, served: Array, urls: Urls) -> Arr
 
 def _visitor_counts(rows: Columns, settled: Array, urls: Urls) -> Iterator[tuple[int, ...]]:
     """For each key that is not settled: itself, then the visitors as in `HostDay`."""
-    rows = take(rows, by_visitor(rows["visitor"], rows["time"]))
+    rows = take(rows, by_visitor(rows["party"], rows["time"]))
     times = rows["time"].astype(np.int64)
-    before = last_before(rows["visitor"], rows["served"])
+    before = last_before(rows["party"], rows["served"])
     referrers, pages = urls.referrers.values[rows["referrer"]], urls.pages.values[rows["page"]]
     keys, of_site = mixed(referrers["host"], days_of(times)), referrers["way"] == SITE
     waited = times - times[before]
@@ -126,7 +126,7 @@ def _visitor_counts(rows: Columns, settled: Array, urls: Urls) -> Iterator[tuple
     stays |= follows & rows["is_asset"] & is_root & (waited <= ASSET_SECONDS)
     stays |= rows["served"] & (pages["host"] == referrers["host"])
     stays &= of_site
-    visits = np.cumsum(run_starts(rows["visitor"]) | run_starts(times // DAY))
+    visits = np.cumsum(run_starts(rows["party"]) | run_starts(times // DAY))
     # Any site's link names its root, so after our root that counts only for want of better signs.
     stays |= link & of_site & ~among(visits, visits[stays])
     asked = of_site & ~among(keys, settled)

@@ -106,14 +106,13 @@ class _Crowd:
     @cached_property
     def page_loads_assets(self) -> Array:
         """A cache in front may hide the assets of some pages only."""
+        possible = self.loads_assets & (self.visits["pages"] > 0)
+        if self._given is not None:
+            return possible
         pages = self.cohorts(self.visits["place"])
         people = self.weight(pages, self.likely_people)
         loaders = self.weight(pages, self.visits["entry_loaded"])
-        return (
-            self.loads_assets
-            & (self.visits["pages"] > 0)
-            & ((people < 3) | (3 * loaders >= people))
-        )
+        return possible & ((people < 3) | (3 * loaders >= people))
 
     @cached_property
     def follows_links(self) -> Array:

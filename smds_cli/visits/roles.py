@@ -198,8 +198,8 @@ class _Requests:
         return self._in_time(found) * judged
 
     def polled(self, found: Columns) -> Array:
-        """A page's own calls may repeat as they like."""
+        """A page's own calls may repeat as they like, and a crowd may keep a beat by chance."""
         suspect = found["judged"] & (found["suspicion"] == 0) & (found["role"] != rows.CALL)
         if "poller" in self._context.settings.bots.skip_rules or not suspect.any():
             return np.zeros_like(suspect)
-        return self._in_time(polls(self._activity)) & suspect & ~self._is_call
+        return self._in_time(polls(self._activity)) & suspect & ~self._is_call & ~self._told.shared

@@ -21,7 +21,7 @@ from smds_cli.visits import call_evidence, calls, crowds, host_evidence
 from smds_cli.visits.grouping import among, by_time, mixed
 from smds_cli.visits.lines import Lines, is_bare
 from smds_cli.visits.spool import Spool
-from smds_cli.visits.urls import ROOT, SITE, UNSAID, Urls, digest
+from smds_cli.visits.urls import FINDER, ROOT, UNSAID, Urls, digest
 from smds_cli.visits.windows import WINDOW_DAYS, Windows, days_of, tallied
 from smds_cli.workers import Queue
 
@@ -162,20 +162,20 @@ def _gather(
     store: Store, requests: Columns, files: Columns, marks: Columns, urls: Urls
 ) -> _Evidence:
     assets = joined([{name: some[name] for name in marks} for some in (files, marks)])
-    hosts = host_evidence.gather(requests, assets, urls)
     # A script that a search engine sends people to is a page about one.
-    scripts = (urls.page_kinds.values[files["page"]] & SCRIPT > 0) & (
-        urls.of_referrers("way", files["referrer"]) > SITE
-    )
+    scripts = urls.page_kinds.values[files["page"]] & SCRIPT > 0
+    scripts &= urls.of_referrers("way", files["referrer"]) == FINDER
     requests = joined([requests, take(files, scripts)])
-    requests = take(requests, ~is_bare(requests))
     requests = take(requests, by_time(requests["time"], None))
-    found = crowds.gather(requests, urls)
+    logged = ~is_bare(requests)
+    found = crowds.gather(take(requests, logged), urls)
     for rows in (requests, assets):
-        # A shared address tells nobody apart.
+        # On a shared address, or a CDN's many, only the agent says who may have sent the next line.
         shared = found.is_shared(rows, days_of(rows["time"]))
         rows["party"] = np.where(shared, urls.agents.values[rows["agent"]], rows["visitor"])
-    tables = call_evidence.gather(requests, assets, urls), found.addresses, found.networks
+    hosts = host_evidence.gather(requests, assets, urls)
+    paths = call_evidence.gather(take(requests, logged), assets, urls)
+    tables = paths, found.addresses, found.networks
     return _Evidence(hosts, [pack_columns(store, table) for table in tables])
 
 

@@ -169,7 +169,7 @@ def _by_party(rows: Rows, row: int, chains: Chains) -> int:
     """The visitor's open visit. On a shared address, the likeliest that the row could go on."""
     now, party = rows.time[row], _party(rows, row)
     node = chains.heads[_BY_PARTY, _slot(chains, party)]
-    best, lowest, tried = -1, _NEVER, 0
+    best, lowest, tried, arrivals, nearest = -1, _NEVER, 0, 0, -1
     while node >= 0 and now - rows.time[node] <= chains.timeout and tried < MOST_NODES:
         if _party(rows, node) == party:
             visit, tried = rows.visit[node], tried + 1
@@ -181,12 +181,19 @@ def _by_party(rows: Rows, row: int, chains: Chains) -> int:
                 cost = _cost_on_shared(rows, row, node)
                 if cost < lowest:
                     best, lowest = visit, cost
+            if is_open and _distance(rows, row, node) == _SAME:
+                nearest = node if nearest < 0 else nearest
+                again = node != visit and rows.place[node] == rows.place[visit]
+                arrivals += rows.role[node] == PAGE and not rows.flags[node] & OWN and not again
         node = chains.older[_BY_PARTY, node]
+    if best < 0 and nearest >= 0 and _is_back(rows, row, nearest, arrivals):
+        best = rows.visit[nearest]
     return best
 
 
 @helper
 def _cost_on_shared(rows: Rows, row: int, node: int) -> float:
+    """For the rows that surely go on some visit."""
     flags, distance = rows.flags[row], _distance(rows, row, node)
     waited = rows.time[row] - rows.time[node]
     cost = float(np.log2(2.0 + waited) + 6 * distance)
@@ -198,8 +205,13 @@ def _cost_on_shared(rows: Rows, row: int, node: int) -> float:
         return cost + 6 * (not left) + 8 * (waited < REDIRECT_SECONDS and not left)
     if rows.role[node] == REDIRECT and waited <= REDIRECT_SECONDS:
         return cost - 6 if rows.named[node] == rows.named[row] else _NEVER
-    if flags & VAGUE or rows.role[row] >= SENT:
-        return cost
+    return cost if flags & VAGUE or rows.role[row] >= SENT else _NEVER
+
+
+@helper
+def _is_back(rows: Rows, row: int, node: int, arrivals: int) -> bool:
+    """Whether an arrival is the visitor last seen. Among many, someone was always just seen."""
     # Few who arrive name a page of the site, so such a row is given longer.
-    patience = int(rows.patience[row]) * (6 if flags & OWN else 1)
-    return cost if distance == _SAME and waited <= patience else _NEVER
+    patience = int(rows.patience[row]) * (6 if rows.flags[row] & OWN else 1)
+    waited = rows.time[row] - rows.time[node]
+    return bool(rows.role[node] != REDIRECT and (waited + 1) * max(arrivals, 1) <= patience)

@@ -39,12 +39,15 @@ def main() -> None:
     parser.add_argument("folder", nargs="?", type=Path)
     parser.add_argument("--quick", action="store_true", help="the size that the tests use")
     parser.add_argument("--faults", action="store_true", help="list the visits that differ")
+    parser.add_argument(
+        "--silent-back", action="store_true", help="a page that Back restores makes no call"
+    )
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as spare:
         folder = (options.folder or Path(spare)).resolve()
         if not (folder / "seen.txt").exists():
-            record(folder, QUICK if options.quick else FULL, options.seed)
+            record(folder, QUICK if options.quick else FULL, options.seed, options.silent_back)
         _print_table(folder, options.faults)
 
 

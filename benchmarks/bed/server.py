@@ -91,10 +91,10 @@ def _wait_for(port: int) -> None:
 
 
 @contextmanager
-def serving(folder: Path) -> Iterator[int]:
+def serving(folder: Path, silent_back: bool) -> Iterator[int]:
     """Gives the front's port."""
     front, back = _free_ports()
-    write_site(folder / "site")
+    write_site(folder / "site", silent_back)
     (folder / "nginx.conf").write_text(_configuration(folder, front, back))
     command = [program("nginx") or "nginx", "-e", "stderr", "-c", str(folder / "nginx.conf")]
     with subprocess.Popen(command) as server:

@@ -21,8 +21,10 @@ const report = how => navigator.sendBeacon(`/seen?how=${how}&page=${location.pat
 const call = url => fetch(url).then(answer => answer.text());
 const data = document.body.dataset;
 
-addEventListener("pageshow", event => report(event.persisted ? "restored" : "load"));
-call("/api/cart");
+addEventListener("pageshow", event => {
+  report(event.persisted ? "restored" : "load");
+  if (!event.persisted || !SILENT_BACK) call("/api/cart");
+});
 if (data.load) call(data.load);
 if (data.poll) setInterval(() => call(data.poll), 5000);
 for (const button of document.querySelectorAll("button[data-call]"))
@@ -105,10 +107,10 @@ def _rest() -> Iterator[tuple[str, str]]:
     yield "answer.json", json.dumps({"ok": True})
 
 
-def write_site(root: Path) -> None:
+def write_site(root: Path, silent_back: bool) -> None:
     last_week = time.time() - 7 * 86_400  # a browser judges freshness by a file's age
     for name, text in (*_shop(), *_blog(), *_rest()):
         path = root / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text)
+        path.write_text(text.replace("SILENT_BACK", str(silent_back).lower()))
         os.utime(path, (last_week, last_week))

@@ -22,9 +22,9 @@ class Size(NamedTuple):
 QUICK, FULL = Size(18, 9, 0, 18, 20), Size(54, 54, 6, 14, 120)
 
 
-def record(folder: Path, size: Size, seed: int = 0) -> None:
+def record(folder: Path, size: Size, seed: int = 0, silent_back: bool = False) -> None:
     """Leaves in `folder` two logs for each policy, and the script's reports in seen.txt."""
-    with serving(folder) as port:
+    with serving(folder, silent_back) as port:
         asyncio.run(_traffic(port, size, seed))
 
 

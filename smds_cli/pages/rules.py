@@ -10,9 +10,21 @@ from smds_cli.pages.software import software
 from smds_cli.pages.spelling import ROUTE_MARK, host_name, without_route_mark
 from smds_cli.schema import HOST_MARK
 
-KINDS = ("for_crawlers", "feed", "call", "back_office", "login", "back_door", "bait", "secret")
-FOR_CRAWLERS, FEED, CALL, BACK_OFFICE, LOGIN, BACK_DOOR, BAIT, SECRET = (1 << n for n in range(8))
-EXCLUDED, OTHER_HOST, ALLOWED, ROUTE, DOCUMENT, ASSET, SCRIPT = (1 << n for n in range(8, 15))
+KINDS = (
+    "for_crawlers",
+    "feed",
+    "call",
+    "back_office",
+    "login",
+    "back_door",
+    "bait",
+    "secret",
+    "api",
+)
+FOR_CRAWLERS, FEED, CALL, BACK_OFFICE, LOGIN, BACK_DOOR, BAIT, SECRET, API = (
+    1 << n for n in range(9)
+)
+EXCLUDED, OTHER_HOST, ALLOWED, ROUTE, DOCUMENT, ASSET, SCRIPT = (1 << n for n in range(9, 16))
 BACKGROUND = FOR_CRAWLERS | FEED | CALL | BACK_OFFICE | SECRET
 """What software asks for on its own."""
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from smds_cli.facts import joined
 from smds_cli.model import Array, Columns, distinct, take
-from smds_cli.pages.rules import BACKGROUND, SCRIPT
+from smds_cli.pages.rules import API, BACKGROUND, SCRIPT
 from smds_cli.schema import POST
 from smds_cli.visits.bots import is_beat
 from smds_cli.visits.grouping import among, latest, mixed, previous
@@ -35,6 +35,7 @@ COUNTS = (
     "found",  # through a search engine or the like
     "named",  # as a line's referrer
     "led",  # as the referrer of a page, after a pause
+    "as_api",
     "as_script",  # asked for or named, if it ends like one
 )
 TYPES = LABELS | dict.fromkeys(COUNTS, "<u4")
@@ -78,7 +79,7 @@ def gather(requests: Columns, assets: Columns, urls: Urls) -> Columns:
     asked &= (way <= SITE) & ~led_here | inner
     gaps = since(last_time)
     repeated = (gaps <= LONGEST_PAUSE) & (named[last_time] == named)
-    repeated &= (gaps < on_page) & (requests["status"] != 304)
+    repeated &= gaps < on_page
     counts = {
         "asked": asked,
         "askers": asked & (last_time < 0),
@@ -91,6 +92,7 @@ def gather(requests: Columns, assets: Columns, urls: Urls) -> Columns:
         "beat": asked & repeated & is_beat(gaps, gaps[last_time]),
         "entry": asked & (waited > LONGEST_PAUSE),
         "found": answered & (way == FINDER),
+        "as_api": asked & (kinds & API > 0),
         "as_script": kinds & SCRIPT > 0,
     }
     hosts = np.where(way == SITE, urls.of_referrers("host", requests["referrer"]), np.uint64(0))

@@ -11,6 +11,8 @@ CALL, OPENS, FRAME, READ = (1 << bit for bit in range(4))
 """A call that OPENS comes once with each showing of a page. A FRAME is a call with assets of its
 own. A path that people READ is a page even if it ends like a script."""
 FEWEST_ASKERS, FEWEST_ASKED, FEWEST_ALONE = 3, 5, 15
+FAMILY = 5
+_WHOLE = 1 << 20  # shares of it add up the same in any order
 
 
 def verdicts(evidence: Columns, own: Array, sends_referrers: Array, names_pages: Array) -> Columns:
@@ -19,26 +21,33 @@ def verdicts(evidence: Columns, own: Array, sends_referrers: Array, names_pages:
     counted = own | (evidence["host"] == 0) & ~sends_referrers
     evidence = evidence | {"counted": counted, "names_pages": names_pages}
     # Few paths show any sign at all, and the rest need not be summed.
-    signs = (evidence["in_place"] > 0) & counted | (evidence["as_script"] > 0)
+    signs = (evidence["in_place"] + evidence["as_api"] > 0) & counted | (evidence["as_script"] > 0)
     evidence = take(evidence, among(evidence["shape"], evidence["shape"][signs]))
     counts = {name: evidence[name] * evidence["counted"] for name in COUNTS}
     counts |= {name: evidence[name] for name in ("found", "as_script")}
     labels = {name: evidence[name] for name in ("day", "place", "shape", "names_pages")}
     rows = tallied(mixed(evidence["place"], evidence["day"]), labels, counts)
-    by_place, by_shape = (Windows(rows[key], rows["day"]) for key in ("place", "shape"))
+    by_place = Windows(rows["place"], rows["day"])
     sums = {name: by_place.sum(rows[name]) for name in COUNTS}
     found = _judged(sums, rows["names_pages"])
-    # A path too rare to be judged, such as /api/item/7, goes with those like it, unless its own
-    # few requests say otherwise.
-    rare = ~_enough(sums)
-    like_it = rare | (found > 0)
-    of_shape = {name: by_shape.sum(rows[name] * like_it) for name in COUNTS}
-    alike = _judged(of_shape, rows["names_pages"]) * (of_shape["newcomers"] >= FEWEST_ASKERS)
-    agrees = (sums["led"] + sums["found"] == 0) & (sums["in_place"] == sums["asked"])
-    found |= alike * (rare & agrees)
+    found |= _by_shape(rows, sums, found, by_place.sum(np.ones_like(rows["day"])))
     is_read = (sums["as_script"] > 0) & (sums["led"] >= np.where(sums["found"], 1, FEWEST_ASKERS))
     found |= np.uint8(READ) * is_read
     return take({"day": rows["day"], "place": rows["place"], "verdict": found}, found > 0)
+
+
+def _by_shape(rows: Columns, sums: Columns, found: Array, days: Array) -> Array:
+    """A path that nothing follows from, such as /api/item/7, goes with those like it."""
+    shapes = Windows(rows["shape"], rows["day"])
+    like_it = ~_enough(sums) | (found > 0) | (sums["named"] == 0)
+    alike = {name: shapes.sum(rows[name] * like_it) for name in COUNTS}
+    verdicts = _judged(alike, rows["names_pages"]) * (alike["newcomers"] >= FEWEST_ASKERS)
+    # Its own requests must agree, as /checkout/thanks may stand beside /checkout/totals. In a
+    # large family with no page in it, they need not.
+    members = shapes.sum(_WHOLE // days + 1) // _WHOLE
+    family = (members >= FAMILY) & (shapes.sum(rows["named"]) == 0)
+    agrees = family | (sums["in_place"] == sums["asked"]) | (sums["as_api"] > 0)
+    return verdicts * (agrees & (sums["led"] + sums["found"] == 0))
 
 
 def _enough(sums: Columns) -> Array:
@@ -56,10 +65,13 @@ def _judged(sums: Columns, names_pages: Array) -> Array:
     # A page with no assets of its own is seldom named either, but people leave another for it.
     stays = (share("in_place") > 0.25) & (share("went_on") >= 0.8) & (sums["asked"] >= FEWEST_ALONE)
     in_place = stays | (share("in_place") > 0.5)
-    # A page that reloads itself keeps a beat too, but some people arrive on it.
-    polled = (share("beat") > 0.5) & (10 * sums["entry"] <= sums["askers"])
+    # With no pages named, a beat or a name must do. A page may have either, but has arrivals.
+    by_itself = (share("beat") > 0.5) | (sums["as_api"] > 0)
+    by_itself &= 10 * sums["entry"] <= sums["askers"]
     call = (
-        enough & (share("named") <= 0.1) & (always_prompt | np.where(names_pages, in_place, polled))
+        enough
+        & (share("named") <= 0.1)
+        & (always_prompt | np.where(names_pages, in_place, by_itself))
     )
     opens = (
         call

@@ -7,14 +7,15 @@ from smds_cli.schema import NOT_LOGGED, NOT_SENT
 from smds_cli.store.database import Store
 from smds_cli.store.words import PerWord
 
-NAVIGATED, AHEAD, FETCHED, NO_PAGE = (1 << bit for bit in range(4))
-"""The browser NAVIGATED to it, perhaps AHEAD of time. A script FETCHED it, and may show it."""
+NAVIGATED, AHEAD, UNSEEN, FETCHED, NO_PAGE = (1 << bit for bit in range(5))
+"""The browser NAVIGATED to it, perhaps AHEAD of time, or even rendered it UNSEEN. A script FETCHED
+it, and may show it."""
 HEADER_FIELDS = ("purpose", "destination", "content_type")
 _FOR_PROGRAMS = ("json", "javascript", "css", "event-stream", "protobuf", "wasm")
 
 
 def _of_purpose(word: str) -> int:
-    return AHEAD if "prefetch" in word or "prerender" in word else 0
+    return AHEAD | UNSEEN if "prerender" in word else AHEAD if "prefetch" in word else 0
 
 
 def _of_destination(word: str) -> int:

@@ -68,7 +68,7 @@ def make_history(
     notes += _oddities(sessions, judged, settings)
     notes += _sweeping_rules(outcome.views_lost, len(sessions.sequences.tokens))
     learnt = Learnt(
-        referrers=site.referrers,
+        referrers=site.habits.summary,
         proof=list(assembled.proof_asked),
         shared_addresses=len(distinct(site.crowds.addresses["client"])),
         inferred_views=assembled.inferred,

@@ -5,7 +5,7 @@ from smds_cli.model import Columns, row_count
 from smds_cli.visits.rows import (
     BARRED,
     BLIND,
-    DECLARED,
+    CACHED,
     FETCHES_LATE,
     FOLLOWED,
     INFERRED,
@@ -16,6 +16,7 @@ from smds_cli.visits.rows import (
     OPENS,
     OWN,
     PAGE,
+    PRERENDERED,
     REDIRECT,
     SENT,
     SENT_OFF,
@@ -78,14 +79,15 @@ def _add_node(rows: Rows, row: int, visit: int, state: int) -> None:
 def _name(rows: Rows, row: int, node: int) -> None:
     """A page that was fetched ahead counts as shown once something follows from it."""
     visit, now = rows.visit[node], rows.time[row]
-    late = now - rows.time[node] > SETTLING
+    late = now - rows.time[node] > (SETTLING if rows.flags[node] & PRERENDERED else AT_ONCE + 1)
     if rows.state[node] == WAITING:
         # A page that is rendered ahead loads its assets unseen.
-        if rows.flags[row] & DECLARED or (rows.flags[node] & DECLARED and not late):
+        if rows.flags[row] & PRERENDERED or (rows.flags[node] & PRERENDERED and not late):
             return
         if late and (rows.role[row] >= SENT or rows.last[visit] > rows.time[node]):
             rows.shown[node] = now
         rows.state[node], rows.current[visit] = VIEW, node
+        rows.signs[node] |= CACHED if late else 0
         rows.last[visit] = max(rows.last[visit], rows.shown[node])
     rows.signs[node] |= NAMED
 
@@ -94,7 +96,7 @@ def _name(rows: Rows, row: int, node: int) -> None:
 def _is_ahead(rows: Rows, row: int, node: int) -> bool:
     """Whether a page came too soon after the one that links to it for a hand to have asked."""
     visit, now = rows.visit[node], rows.time[row]
-    waited = now - rows.shown[node] if rows.shown[node] < now else now - rows.time[node]
+    waited = now - rows.shown[node]
     if waited <= AT_ONCE or not rows.flags[row] & FETCHES_LATE:
         return bool(waited <= AT_ONCE)
     # Firefox waits until the page has loaded, and fetches again each time that it comes back.
@@ -108,13 +110,16 @@ def _add_page(rows: Rows, row: int, visit: int, node: int) -> None:
     role, flags, now = rows.role[row], rows.flags[row], rows.time[row]
     state = VIEW if role == PAGE else WAITING if role == MAYBE else NO_VIEW
     if visit >= 0:
-        newest, linked = rows.newest[visit], flags & VAGUE != 0
-        if node >= 0 and rows.place[node] != rows.place[row]:
+        newest, linked, ahead = rows.newest[visit], False, False
+        if flags & VAGUE:
+            linked, ahead = True, now - rows.last[visit] <= AT_ONCE and rows.current[visit] >= 0
+        elif node >= 0 and rows.place[node] != rows.place[row]:
+            ahead = _is_ahead(rows, row, node)
+            linked = not ahead
             _name(rows, row, node)
-            linked = not _is_ahead(rows, row, node)
-            led_here = rows.role[newest] == REDIRECT and now - rows.time[newest] <= REDIRECT_SECONDS
-            if state == VIEW and not (linked or led_here or flags & VAGUE):
-                state = WAITING
+        led_here = rows.role[newest] == REDIRECT and now - rows.time[newest] <= REDIRECT_SECONDS
+        if state == VIEW and ahead and not led_here:
+            state = WAITING
         if linked and now - rows.time[newest] > AT_ONCE + 1:
             rows.signs[row] |= FOLLOWED
         # A page's own line is the better witness, though a slow answer is logged after its assets.
@@ -132,6 +137,7 @@ def _add_fetch(rows: Rows, row: int, visit: int, node: int, chains: Chains) -> N
     rows.visit[row] = visit
     if node >= 0:
         _name(rows, row, node)
+        _take_back(rows, row, node)
         if _came_back(rows, row, node):
             rows.place[row], node = rows.named[row], row
             _add_node(rows, row, visit, INFERRED)
@@ -147,6 +153,18 @@ def _add_fetch(rows: Rows, row: int, visit: int, node: int, chains: Chains) -> N
             rows.signs[node] |= LOADED
         elif now - rows.time[node] <= SETTLING:
             rows.loads[node] += rows.loads[row]
+
+
+@helper
+def _take_back(rows: Rows, row: int, node: int) -> None:
+    """A page from the cache that only now starts loading has just fetched the next one ahead."""
+    visit = rows.visit[node]
+    newest, starts = rows.newest[visit], rows.signs[node] & (CACHED | LOADED) == CACHED
+    just_now = rows.time[row] - rows.time[newest] <= AT_ONCE and not rows.signs[newest] & NAMED
+    from_it = rows.state[newest] == VIEW and rows.named[newest] == rows.place[node]
+    if starts and just_now and from_it and rows.role[row] != SENT:
+        rows.state[newest], rows.current[visit] = WAITING, node
+        rows.shown[node] = rows.time[newest]
 
 
 @helper

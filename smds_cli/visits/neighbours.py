@@ -35,7 +35,9 @@ def at_a_beat(told: Told, calls: Array) -> Array:
     gaps = np.diff(lines["time"][rows[order]].astype(np.int64), prepend=0)
     gaps[run_starts(keys[order])] = 0
     beats = steady(gaps)
-    beats[:-1] |= beats[1:]  # the first gap is known as a beat only by the second
+    beats[1:] &= beats[:-1]  # two like gaps are chance
+    for _ in range(2):
+        beats[:-1] |= beats[1:]
     polled = np.zeros(len(calls), np.bool_)
     polled[rows[order[beats]]] = True
     return polled

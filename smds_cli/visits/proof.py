@@ -41,7 +41,7 @@ BORNE_OUT = 0.4
 """The share of proven visits that vouches for the rest of a cohort."""
 TOUR = 3
 """Moves."""
-PAGES_OF_A_CRAWL = 6
+PAGES_OF_A_CRAWL, LONG_TOUR = 6, 10
 _ONE = 1024  # weights are whole numbers, so that their sums do not depend on any order
 
 
@@ -130,7 +130,7 @@ class _Crowd:
     @cached_property
     def returning(self) -> Array:
         """Those whose visitor has shown proof on other visits, and so has a warm cache."""
-        proven = self.visitor.sum(self.proven)
+        proven = self.visitor.sum(self.proven) - self.proven
         return (
             ~self.visits["shared"]
             & (proven > 0)
@@ -190,6 +190,15 @@ def _is_unproven(crowd: _Crowd) -> Array:
     no_links = crowd.follows_links & tours & (visits["linked"] == 0) & ~found
     # With no referrers, it takes two signs.
     rushed = crowd.page_loads_assets & tours & (4 * visits["pauses"] <= visits["moves"])
-    return (
-        np.where(visits["blind"], rushed, no_assets | no_links) & ~crowd.proven & ~crowd.returning
-    )
+    unproven = np.where(visits["blind"], rushed, no_assets | no_links) & ~crowd.proven
+    return (unproven | _crawls_politely(crowd)) & ~crowd.returning
+
+
+def _crawls_politely(crowd: _Crowd) -> Array:
+    """It follows links and waits, but loads nothing where nearly every long visit does."""
+    visits = crowd.visits
+    long = crowd.likely_people & (visits["pages"] > TOUR)
+    loaders = crowd.weight(crowd.site, long & visits["loaded"])
+    others = crowd.weight(crowd.site, long & ~visits["loaded"] & (visits["pages"] < LONG_TOUR))
+    always = crowd.loads_assets & (loaders >= FEWEST_PEOPLE) & (loaders >= 19 * others)
+    return always & (visits["pages"] >= LONG_TOUR) & ~visits["loaded"]

@@ -11,7 +11,7 @@ from smds_cli.visits import calls, neighbours, rows
 from smds_cli.visits.bots import BEHAVIOUR, NEIGHBOURHOOD, Activity, polls
 from smds_cli.visits.call_evidence import POSTED
 from smds_cli.visits.grouping import by_time, grouped
-from smds_cli.visits.headers import AHEAD, FETCHED, NAVIGATED, NO_PAGE
+from smds_cli.visits.headers import AHEAD, FETCHED, NAVIGATED, NO_PAGE, UNSEEN
 from smds_cli.visits.lines import is_answered, is_get
 from smds_cli.visits.outcome import BOT, Outcome
 from smds_cli.visits.told import NO_VIEWS, Context, Told, bits
@@ -131,7 +131,7 @@ class _Requests:
             (rows.KNOWN, self._in_time(before <= NEIGHBOURHOOD)),
             (rows.GOES_ON, self._in_time(after <= self._context.timeout)),
             (rows.FETCHES_LATE, urls.fetch_late.values[self.lines["agent"]]),
-            (rows.DECLARED, self._headers & AHEAD > 0),
+            (rows.PRERENDERED, self._headers & UNSEEN > 0),
         )
         # Only a call or a form tells of the page that it came from.
         found["flags"] &= ~bits((rows.TELLS, (role == rows.SENT) & (found["method"] != POST)))
@@ -175,7 +175,8 @@ class _Requests:
         fetched = (
             self._is_call | self._no_body | self._background & (kinds & rules.BACK_OFFICE == 0)
         )
-        # A feed, or robots.txt, is no sign of a browser.
+        # Crawlers fetch feeds and frames too.
+        is_frame = self._verdicts & calls.FRAME > 0
         by_a_page = told.own & (kinds & (rules.FEED | rules.FOR_CRAWLERS) == 0)
         no_page = (
             fetched | ~gets & (statuses < 400) & (statuses // 100 != 3) | (statuses == ABANDONED)
@@ -183,7 +184,10 @@ class _Requests:
         roles = {
             rows.MAYBE: pages & ahead | opened & (headers & NO_PAGE == 0),
             rows.PAGE: pages,
-            rows.CALL: fetched & gets & (by_a_page | self._is_call & is_answered(statuses)),
+            rows.CALL: fetched
+            & gets
+            & ~is_frame
+            & (by_a_page | self._is_call & is_answered(statuses)),
             rows.SENT: no_page | (reason == REASONS.index("reload")),
             rows.REDIRECT: (statuses // 100 == 3) & (statuses != 304),
         }

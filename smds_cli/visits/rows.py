@@ -34,7 +34,7 @@ GOES_ON = 512  # it asks for another within the timeout
 FETCHES_LATE = 1024
 # and about the line:
 OPENS = 2048  # a call that comes with each showing of its page
-DECLARED = 4096  # as fetched ahead, by its header
+PRERENDERED = 4096  # as its header says
 BARE = 8192  # it came without assets, so no proof can be asked of it
 
 # A row's state.
@@ -45,6 +45,7 @@ NAMED = 1  # as a line's referrer
 LOADED = 2  # assets or calls
 FOLLOWED = 4  # it was reached by a link, after a pause
 SENT_OFF = 8  # a form
+CACHED = 16  # it was fetched ahead, and shown later
 
 
 class Rows(NamedTuple):

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from functools import partial
-from typing import Literal
 
 import msgspec
 import numpy as np
@@ -17,23 +16,24 @@ from smds_cli.schema import NOT_LOGGED_ID, NOT_SENT_ID
 from smds_cli.store import blocks, cache
 from smds_cli.store.database import Store
 from smds_cli.store.packing import PackedColumns, pack_columns
-from smds_cli.visits import call_evidence, calls, crowds, host_evidence
+from smds_cli.visits import call_evidence, calls, crowds, habits, host_evidence
 from smds_cli.visits.grouping import among, by_time, mixed
 from smds_cli.visits.lines import Lines, is_bare
 from smds_cli.visits.spool import Spool
-from smds_cli.visits.urls import FINDER, ROOT, UNSAID, Urls, digest
-from smds_cli.visits.windows import WINDOW_DAYS, Windows, days_of, tallied
+from smds_cli.visits.urls import FINDER, UNSAID, Urls, digest
+from smds_cli.visits.windows import WINDOW_DAYS, days_of
 from smds_cli.workers import Queue
 
 REQUESTS_AT_ONCE = 200_000
 MEMO = "site"
 _OF_ASSETS = ("visitor", "client", "address_kind", "referrer")
 _OF_REQUESTS = (*_OF_ASSETS, "network", "page", "method", "status")
+_TABLES = (call_evidence.TYPES, habits.TYPES, crowds.ADDRESS_TYPES, crowds.NETWORK_TYPES)
 
 
 class _Evidence(msgspec.Struct):
     hosts: host_evidence.Evidence
-    tables: list[bytes]  # of paths, shared addresses and their networks
+    tables: list[bytes]  # as in _TABLES
 
 
 class SiteModel:
@@ -41,15 +41,13 @@ class SiteModel:
         self, store: Store, settings: Settings, urls: Urls, lines: Lines, threads: Executor
     ) -> None:
         self._urls = urls
-        paths, addresses, networks = (
-            Spool(types, settings.memory_mb << 15)
-            for types in (call_evidence.TYPES, crowds.ADDRESS_TYPES, crowds.NETWORK_TYPES)
-        )
+        spools = [Spool(types, settings.memory_mb << 15) for types in _TABLES]
+        paths, referrers, addresses, networks = spools
         hosts = host_evidence.Evidence([], [])
         for evidence in _evidence(store, settings, urls, lines, threads):
             hosts.hosts += evidence.hosts.hosts
             hosts.days_with_referrers += evidence.hosts.days_with_referrers
-            for spool, data in zip((paths, addresses, networks), evidence.tables, strict=True):
+            for spool, data in zip(spools, evidence.tables, strict=True):
                 spool.append(PackedColumns(store, data).columns(spool.types))
         own = host_evidence.own_days(hosts.hosts)
         self.own_hosts = sorted({*(item.host for item in own), *urls.given_hosts} - {""})
@@ -62,37 +60,12 @@ class SiteModel:
         self.crowds = crowds.Crowds(addresses.columns(), networks.columns())
         self._own_keys = mixed(self._own["host"], self._own["day"])
         self._referred_days = _widened(np.array(hosts.days_with_referrers, np.int64))
-        self._learn_paths(paths.columns())
-
-    def _learn_paths(self, rows: Columns) -> None:
-        days, own = rows["day"], self._is_own(rows["host"], rows["day"])
-        counts = {
-            "with_own": rows["named"] * own,
-            "inner": rows["named"] * (own & (rows["place"] != ROOT)),
-            "asked": rows["asked"],
-        }
-        daily = tallied(days, {"day": days}, counts)
-        around = Windows(0 * daily["day"], daily["day"])
-        with_own, inner, asked = (around.sum(daily[name]) for name in counts)
-        # A few lines are no habit: scrapers make referrers up.
-        self._sending_days = daily["day"][(with_own > 0) & (10 * with_own >= asked)]
-        self._naming_days = daily["day"][(inner > 0) & (20 * inner >= np.maximum(with_own, asked))]
-        habits = self.sends_referrers(days), self.names_pages(days)
-        self.paths = calls.Verdicts(calls.verdicts(rows, own, *habits))
-
-    @property
-    def referrers(self) -> Literal["pages", "origin", "none"]:
-        return (
-            "pages" if len(self._naming_days) else "origin" if len(self._sending_days) else "none"
-        )
-
-    def sends_referrers(self, days: Array) -> Array:
-        """Whether browsers tell the site that they come from it. Its policy may forbid that."""
-        return among(days, self._sending_days)
-
-    def names_pages(self, days: Array) -> Array:
-        """Whether they tell the page too. Under `Referrer-Policy: origin` it is always the root."""
-        return among(days, self._naming_days)
+        seen = referrers.columns()
+        self.habits = habits.Habits(seen, self._is_own(seen["host"], seen["day"]))
+        seen = paths.columns()
+        days = seen["day"]
+        policy = self.habits.sends_referrers(days), self.habits.names_pages(days)
+        self.paths = calls.Verdicts(calls.verdicts(seen, self._is_own(seen["host"], days), *policy))
 
     def is_own(self, referrers: Array, days: Array) -> Array:
         """The referrers must have been learnt."""
@@ -112,14 +85,13 @@ class SiteModel:
 
     def key_for(self, span: Span) -> bytes:
         """Changes whenever anything does that the model says of this time."""
-        habits = ({"day": days} for days in (self._sending_days, self._naming_days))
-        sums = []
+        sums, crowds = [], self.crowds
         for table in (
             self._own,
-            self.crowds.addresses,
-            self.crowds.networks,
+            self.habits.days,
             self.paths.rows,
-            *habits,
+            crowds.addresses,
+            crowds.networks,
         ):
             rows = take(table, within(table["day"], (span[0] // DAY, (span[1] - 1) // DAY + 1)))
             keys = np.ones(len(rows["day"]), np.uint64)
@@ -174,8 +146,9 @@ def _gather(
         shared = found.is_shared(rows, days_of(rows["time"]))
         rows["party"] = np.where(shared, urls.agents.values[rows["agent"]], rows["visitor"])
     hosts = host_evidence.gather(requests, assets, urls)
-    paths = call_evidence.gather(take(requests, logged), assets, urls)
-    tables = paths, found.addresses, found.networks
+    requests = take(requests, logged)
+    tables = [module.gather(requests, assets, urls) for module in (call_evidence, habits)]
+    tables += [found.addresses, found.networks]
     return _Evidence(hosts, [pack_columns(store, table) for table in tables])
 
 

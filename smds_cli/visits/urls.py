@@ -25,7 +25,14 @@ _WAYS = {None: SITE, "direct": HANDS_BACK, "referral": LISTED}
 _INDEX = re.compile(r"/(?:(?:index|default)\.(?:html?|php|aspx?))?(?=\?|$)")
 _NUMBERED = re.compile(r"(?<=/)[^/]*[\d{][^/]*")
 _URL = np.dtype(
-    [("host", "<u8"), ("place", "<u8"), ("shape", "<u8"), ("way", "u1"), ("script", "?")]
+    [
+        ("host", "<u8"),
+        ("place", "<u8"),
+        ("shape", "<u8"),
+        ("way", "u1"),
+        ("script", "?"),
+        ("style", "?"),
+    ]
 )
 
 
@@ -90,11 +97,11 @@ class Urls:
     def of_referrers(self, part: str, ids: Array) -> Array:
         return self.referrers.values[part][ids]
 
-    def _parts(self, word: str) -> tuple[int, int, int, int, bool]:
+    def _parts(self, word: str) -> tuple[int, int, int, int, bool, bool]:
         host, mark, page = word.rpartition(HOST_MARK)
         if not mark:
             way = UNLOGGED if word == NOT_LOGGED else UNSAID if word == UNSURE else NONE
-            return 0, *(_place_and_shape(page) if page > UNSURE else (0, 0)), way, False
+            return 0, *(_place_and_shape(page) if page > UNSURE else (0, 0)), way, False, False
         if host not in self._hosts:
             bare = without_www(host)
             self.host_names[digest(bare)] = bare
@@ -102,7 +109,7 @@ class Urls:
             self._hosts[host] = digest(bare), _WAYS.get(channel, FINDER)
         key, way = self._hosts[host]
         is_script = page.endswith(self._scripts) and not self._workers.search(page)
-        return key, *_place_and_shape(page), way, is_script
+        return key, *_place_and_shape(page), way, is_script, page.endswith(".css")
 
     def _kind(self, word: str) -> int:
         host, _, page = word.rpartition(HOST_MARK)

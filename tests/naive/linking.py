@@ -63,13 +63,16 @@ class Linker:
     def add_page(self, line, visit, node):
         state = {r.PAGE: r.VIEW, r.MAYBE: r.WAITING}.get(line.role, r.NO_VIEW)
         if visit:
-            newest, linked = visit.nodes[-1], line.flags & r.VAGUE
-            if node and node.place != line.place:
+            newest, linked, ahead = visit.nodes[-1], False, False
+            if line.flags & r.VAGUE:
+                linked, ahead = True, line.time - visit.last <= 1 and visit.current
+            elif node and node.place != line.place:
+                ahead = is_ahead(line, node)
+                linked = not ahead
                 name(line, node)
-                linked = not is_ahead(line, node)
-                led_here = newest.role == r.REDIRECT and line.time - newest.time <= 10
-                if state == r.VIEW and not (linked or led_here or line.flags & r.VAGUE):
-                    state = r.WAITING
+            led_here = newest.role == r.REDIRECT and line.time - newest.time <= 10
+            if state == r.VIEW and ahead and not led_here:
+                state = r.WAITING
             if linked and line.time - newest.time > 2:
                 line.signs |= r.FOLLOWED
             on = visit.current
@@ -83,6 +86,7 @@ class Linker:
         line.visit, on = visit, visit and visit.current
         if node:
             name(line, node)
+            take_back(line, node)
             opens = line.flags & r.OPENS and line.flags & r.TELLS and not line.flags & r.SHARED
             away = visit.current is not node and line.time - visit.last > 1
             if opens and away and node.state in (r.VIEW, r.INFERRED):
@@ -163,19 +167,28 @@ def add_node(line, visit, state):
 
 
 def name(line, node):
-    visit, late = node.visit, line.time - node.time > 5
+    visit, late = node.visit, line.time - node.time > (5 if node.flags & r.PRERENDERED else 2)
     if node.state == r.WAITING:
-        if line.flags & r.DECLARED or (node.flags & r.DECLARED and not late):
+        if line.flags & r.PRERENDERED or (node.flags & r.PRERENDERED and not late):
             return
         if late and (line.role >= r.SENT or visit.last > node.time):
             node.shown = line.time
+        node.signs |= r.CACHED * late
         node.state, visit.current, visit.last = r.VIEW, node, max(visit.last, node.shown)
     node.signs |= r.NAMED
 
 
 def is_ahead(line, node):
-    waited = line.time - (node.shown if node.shown < line.time else node.time)
+    waited = line.time - node.shown
     before = node.visit.node_on(line.place)
     on_load = line.time - node.visit.busy <= 5 and waited <= 60
     late = on_load or (before and before.state == r.WAITING)
     return waited <= 1 or bool(line.flags & r.FETCHES_LATE and late)
+
+
+def take_back(line, node):
+    newest = node.visit.nodes[-1]
+    starts = node.signs & r.CACHED and not node.signs & r.LOADED and line.role != r.SENT
+    just_now = line.time - newest.time <= 1 and not newest.signs & r.NAMED
+    if starts and just_now and (newest.state, newest.named) == (r.VIEW, node.place):
+        newest.state, node.visit.current, node.shown = r.WAITING, node, newest.time

@@ -7,9 +7,11 @@ from smds_cli.visits.call_evidence import COUNTS
 from smds_cli.visits.grouping import among, mixed, places_in
 from smds_cli.visits.windows import Windows, tallied
 
-CALL, OPENS, FRAME, READ = (1 << bit for bit in range(4))
-"""A call that OPENS comes once with each showing of a page. A FRAME is a call with assets of its
-own. A path that people READ is a page even if it ends like a script."""
+CALL = 1
+OPENS = 2  # a call that comes once with each showing of a page
+FRAME = 4  # a call with assets of its own
+FORWARD = 8  # a page that another's script sends everyone on to
+READ = 16  # a page, though it ends like a script
 FEWEST_ASKERS, FEWEST_ASKED, FEWEST_ALONE = 3, 5, 15
 FAMILY = 5
 _WHOLE = 1 << 20  # shares of it add up the same in any order
@@ -68,11 +70,12 @@ def _judged(sums: Columns, names_pages: Array) -> Array:
     # With no pages named, a beat or a name must do. A page may have either, but has arrivals.
     by_itself = (share("beat") > 0.5) | (sums["as_api"] > 0)
     by_itself &= 10 * sums["entry"] <= sums["askers"]
-    call = (
-        enough
-        & (share("named") <= 0.1)
-        & (always_prompt | np.where(names_pages, in_place, by_itself))
-    )
+    # Nobody stays on a page that forwards, as some do on one with a call or a frame.
+    forward = always_prompt & names_pages & (share("went_on") <= 0.02)
+    forward &= (share("passed_on") > 0.5) | (share("led") > 0.1) & (sums["askers"] >= FEWEST_ALONE)
+    always_prompt &= ~forward
+    silent = enough & (share("named") <= 0.1) & ~forward
+    call = silent & (always_prompt | np.where(names_pages, in_place, by_itself))
     opens = (
         call
         & (share("prompt", "unseen") >= 0.25)
@@ -80,7 +83,7 @@ def _judged(sums: Columns, names_pages: Array) -> Array:
         & (share("beat") < 0.25)
     )
     frame = always_prompt & (share("named") >= 0.5) & (share("led") <= 0.05)
-    return (CALL * call + OPENS * opens + FRAME * frame).astype(np.uint8)
+    return (CALL * call + OPENS * opens + FRAME * frame + FORWARD * forward).astype(np.uint8)
 
 
 class Verdicts:

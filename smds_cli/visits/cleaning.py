@@ -10,7 +10,7 @@ from smds_cli.schema import FIELDS, GET, NOT_SENT_ID, POST
 from smds_cli.visits import pace
 from smds_cli.visits import rows as marks
 from smds_cli.visits.bots import BEHAVIOUR, FIRM
-from smds_cli.visits.grouping import by_time, grouped
+from smds_cli.visits.grouping import among, by_time, grouped, last_before
 from smds_cli.visits.names import INFERRED
 from smds_cli.visits.outcome import BOT, Outcome
 from smds_cli.visits.proof import SIGNS
@@ -44,9 +44,12 @@ def clean(rows: Columns, done: Array, context: Context, outcome: Outcome) -> Cle
     shown = shown[by_time(rows["shown"][shown], None)]
     shown = shown[grouped(owners[shown])]
     opens = run_starts(owners[shown])
-    # An invented view is worse than a missed one: a lone line is no visit, whatever it names.
-    lone = opens & np.append(opens[1:], True)[: len(opens)] & (states[shown] == marks.INFERRED)
-    shown, opens = shown[~lone], opens[~lone]
+    # An invented view is worse than a missed one: a lone line is no visit, whatever it names. Nor
+    # can lines that do not say their host make one of the `host` that is asked for.
+    which = np.cumsum(opens) - 1
+    enough = np.bincount(which, states[shown] == marks.VIEW) > 0
+    enough |= (np.bincount(which) > 1) & (context.settings.pages.host is None)
+    shown, opens = shown[enough[which]], opens[enough[which]]
     views = _views(rows, shown, opens)
     visits = _visits(rows, done, shown, views, context)
     numbers = np.full(len(done) + 1, -1, np.int64)  # one spare, for the rows of no visit
@@ -66,7 +69,12 @@ def clean(rows: Columns, done: Array, context: Context, outcome: Outcome) -> Cle
     for code, reason in list(enumerate(REASONS))[1:]:
         outcome.drop(reason, pages, left & (reasons == code))
     actions = _actions(rows, lines[blamed == 0], of_lines[blamed == 0], views, shown, context)
-    return kept(Cleaned(views, visits, actions), blame == 0)
+    tables = zip((views, visits, actions), TYPES, strict=True)
+    stored = (
+        {name: table[name].astype(kind, copy=False) for name, kind in types.items()}
+        for table, types in tables
+    )
+    return kept(Cleaned(*stored), blame == 0)
 
 
 def is_accounted(rows: Columns) -> Array:
@@ -199,13 +207,8 @@ def _actions(
     kinds = np.select(
         [failed_page[wanted], failed_asset[wanted]], [FAILED_PAGE, FAILED_ASSET], POSTED
     )
-    # In this order a visit's views stand together, by time and then as they were logged.
-    clock = views["visit"] << 33 | views["time"]
-    at = visits << 33 | rows["time"][lines]
-    first, before = clock.searchsorted(at), clock.searchsorted(at, "right") - 1
-    while (logged_later := (before >= first) & (np.append(shown, -1)[before] > lines)).any():
-        before -= logged_later
-    in_visit = (visits >= 0) & (np.append(views["visit"], -2)[before] == visits)
+    before = _view_before(rows, lines, visits, views, shown)
+    in_visit = before >= 0
     actions = {name: rows[name][lines] for name in (*VIEW_TYPES, "status")} | {
         "kind": kinds,
         "visit": np.where(in_visit, visits, -1),
@@ -215,3 +218,18 @@ def _actions(
         reasons[wanted] > 0
     )
     return take(actions, in_visit & ~excluded | (kinds == FAILED_PAGE))
+
+
+def _view_before(rows: Columns, lines: Array, visits: Array, views: Columns, shown: Array) -> Array:
+    """For each line, the last view of its visit until then, or -1."""
+    near = np.flatnonzero(among(views["visit"], visits))
+    owners = np.append(views["visit"][near], visits)
+    times, logged = (
+        np.append(views["time"][near], rows["time"][lines]),
+        np.append(shown[near], lines),
+    )
+    order = np.lexsort((logged, times, owners))
+    before = last_before(owners[order], order < len(near))
+    found = np.empty(len(order), np.int64)
+    found[order] = np.where(before >= 0, np.append(near, lines)[order[before]], -1)
+    return found[len(near) :]

@@ -13,7 +13,7 @@ from smds_cli.visits.lines import is_answered, is_get
 from smds_cli.visits.urls import ROOT, SITE, Urls, digest
 from smds_cli.visits.windows import Windows, days_of, tallied
 
-FEWEST_PAGES = 3
+FEWEST_PAGES = FEWEST_VISITORS = 3
 LINK_SECONDS, ASSET_SECONDS = 1800, 5
 STAYED_SHARE = 0.1
 _ID = 0xFFFFFFFF  # the half of a key that is not its day
@@ -35,8 +35,8 @@ class Evidence(msgspec.Struct):
     days_with_referrers: list[int]
 
 
-def own_days(evidence: list[HostDay]) -> list[HostDay]:
-    """Those where the days around show the host to be the site's."""
+def own_days(evidence: list[HostDay]) -> list[tuple[HostDay, bool]]:
+    """Those where the days around show the host to be the site's, and whether that is sure."""
     likely = {
         item.host: digest(item.host) for item in evidence if item.has_our_pages or item.stayed
     }
@@ -51,7 +51,9 @@ def own_days(evidence: list[HostDay]) -> list[HostDay]:
 
     stayed = around("stayed")
     by_visitors = (stayed > around("arrived")) & (stayed >= STAYED_SHARE * around("visitors"))
-    return [evidence[at] for at in np.flatnonzero(by_visitors | (around("has_our_pages") > 0))]
+    by_pages = around("has_our_pages") > 0
+    sure = (by_pages | (stayed >= FEWEST_VISITORS)).tolist()
+    return [(evidence[at], sure[at]) for at in np.flatnonzero(by_visitors | by_pages)]
 
 
 def gather(requests: Columns, assets: Columns, urls: Urls) -> Evidence:

@@ -1,8 +1,11 @@
 """Reads the store's lines for one stretch of time, less those whose agent gives them away."""
 
+from collections import Counter
+from collections.abc import Iterator
+
 import numpy as np
 
-from smds_cli.config.clock import HOUR, Span
+from smds_cli.config.clock import DAY, HOUR, Span
 from smds_cli.config.settings import Settings
 from smds_cli.facts import Table, complete, joined
 from smds_cli.model import Array, Columns, distinct, run_starts, take, within
@@ -13,7 +16,7 @@ from smds_cli.visits import crawlers
 from smds_cli.visits.urls import Urls
 
 Share = tuple[int, int]
-"""One of so many parts of the lines."""
+"""One of so many parts of the visitors. Its lines have an `order`, by which the parts merge."""
 WHOLE = (0, 1)
 FEW_AGENTS = 4
 
@@ -35,7 +38,6 @@ class Lines:
     def __init__(self, store: Store, urls: Urls, settings: Settings) -> None:
         self.index = blocks.index(store)
         self._store, self._urls, self._keep_bots = store, urls, settings.bots.keep_bots
-        self._by_key = settings.reading.visitor_field is not None
 
     def read(
         self, table: Table, names: tuple[str, ...], span: Span, share: Share = WHOLE
@@ -43,11 +45,12 @@ class Lines:
         """The rows, with their words learnt; and the `time` and `agent` of those left out."""
         names, urls = tuple(dict.fromkeys(("time", "agent", *names))), self._urls
         parts, named = [complete({}, names, 0)], [complete({}, names[:2], 0)]
-        for block in self.index.ids[self.index.touching(*span)].tolist():
-            rows = blocks.read(self._store, block, table, names)
+        for place in self.index.touching(*span).tolist():
+            rows = blocks.read(self._store, self.index.ids[place], table, names)
             wanted = within(rows["time"], span)
             if share != WHOLE:
-                wanted &= self.in_share(rows, share)
+                wanted &= rows["visitor"] % share[1] == share[0]
+                rows["order"] = place << 32 | np.arange(len(wanted))
             machines = wanted & (urls.agent_kinds.of(rows["agent"]) == crawlers.NAMED)
             if not self._keep_bots:
                 named.append(take({name: rows[name] for name in names[:2]}, machines))
@@ -57,10 +60,27 @@ class Lines:
         urls.learn(rows)
         return rows, joined(named)
 
-    def in_share(self, rows: Columns, share: Share) -> Array:
-        """No visit and no rule spans two agents, unless a logged field names the visitors."""
-        keys = rows["visitor"] if self._by_key else self._urls.agents.of(rows["agent"])
-        return np.equal(keys % share[1], share[0])
+    def day_starts(self, span: Span, most: int) -> list[Span]:
+        """The span of whole days, less what follows each day's first `most` requests."""
+        if self.index.counts[self.index.touching(*span)].sum() <= most:
+            return [span]
+        by_day = Counter[int]()
+        for times in self._times(span):
+            days, counts = np.unique(times // DAY, return_counts=True)
+            by_day.update(dict(zip(days.tolist(), counts.tolist(), strict=True)))
+        spans, first = [], span[0]
+        for day in sorted(day for day, count in by_day.items() if count > most):
+            counts = np.zeros(DAY, np.int64)
+            for times in self._times((day * DAY, day * DAY + DAY)):
+                counts += np.bincount(times % DAY, minlength=DAY)
+            spans.append((first, day * DAY + int(np.cumsum(counts).searchsorted(most))))
+            first = day * DAY + DAY
+        return [*spans, (first, span[1])]
+
+    def _times(self, span: Span) -> Iterator[Array]:
+        for block in self.index.ids[self.index.touching(*span)].tolist():
+            times = blocks.read(self._store, block, "requests", ["time"])["time"]
+            yield times[within(times, span)]
 
     def hours_with_agents(self, span: Span) -> Array:
         hours = [np.empty(0, np.int64)]

@@ -8,6 +8,7 @@ from smds_cli.visits.rows import (
     CACHED,
     FETCHES_LATE,
     FOLLOWED,
+    FORWARDED,
     INFERRED,
     LOADED,
     MAYBE,
@@ -18,6 +19,7 @@ from smds_cli.visits.rows import (
     PAGE,
     PRERENDERED,
     REDIRECT,
+    ROOTED,
     SENT,
     SENT_OFF,
     SHARED,
@@ -118,7 +120,7 @@ def _add_page(rows: Rows, row: int, visit: int, node: int) -> None:
             linked = not ahead
             _name(rows, row, node)
         led_here = rows.role[newest] == REDIRECT and now - rows.time[newest] <= REDIRECT_SECONDS
-        if state == VIEW and ahead and not led_here:
+        if state == VIEW and ahead and not (led_here or flags & FORWARDED):
             state = WAITING
         if linked and now - rows.time[newest] > AT_ONCE + 1:
             rows.signs[row] |= FOLLOWED
@@ -135,13 +137,14 @@ def _add_page(rows: Rows, row: int, visit: int, node: int) -> None:
 def _add_fetch(rows: Rows, row: int, visit: int, node: int, chains: Chains) -> None:
     flags, now = rows.flags[row], rows.time[row]
     rows.visit[row] = visit
+    with_page = flags & ROOTED and visit >= 0 and now - rows.last[visit] <= SETTLING
     if node >= 0:
         _name(rows, row, node)
         _take_back(rows, row, node)
         if _came_back(rows, row, node):
             rows.place[row], node = rows.named[row], row
             _add_node(rows, row, visit, INFERRED)
-    elif flags & TELLS and not was_mentioned(rows, row, chains):
+    elif flags & TELLS and not (with_page or was_mentioned(rows, row, chains)):
         node = _add_unseen(rows, row, visit)
     elif visit >= 0:
         node = rows.current[visit]

@@ -44,7 +44,12 @@ def cast(tables: list[Columns], span: Span, context: Context, outcome: Outcome) 
         return np.concatenate(some, dtype=kind, casting="unsafe")
 
     order = by_time(column("time", "<u4"), column("millis", "<u2"))
-    return {name: column(name, kind).take(order) for name, kind in TYPES.items()}
+    found = {name: column(name, kind).take(order) for name, kind in TYPES.items()}
+    if any("order" in table for table in tables):
+        tables_in_turn = np.repeat(np.arange(len(parts)), list(map(row_count, parts)))
+        ties = column("millis", "<i8") << 53 | tables_in_turn << 51 | column("order", "<i8")
+        found["order"] = ties.take(order)
+    return found
 
 
 def _of_marks(marks: Columns, context: Context) -> Columns:
@@ -131,6 +136,7 @@ class _Requests:
             (rows.KNOWN, self._in_time(before <= NEIGHBOURHOOD)),
             (rows.GOES_ON, self._in_time(after <= self._context.timeout)),
             (rows.FETCHES_LATE, urls.fetch_late.values[self.lines["agent"]]),
+            (rows.FORWARDED, self._verdicts & calls.FORWARD > 0),
             (rows.PRERENDERED, self._headers & UNSEEN > 0),
         )
         # Only a call or a form tells of the page that it came from.

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smds_cli.facts import joined
-from smds_cli.model import Array, Columns, offsets_of, row_count, take
+from smds_cli.model import Array, Columns, take
 
 # A row's role. The last three are fetches: no pages themselves, but they may tell of one.
 PAGE = 0
@@ -35,7 +34,9 @@ FETCHES_LATE = 1024
 # and about the line:
 OPENS = 2048  # a call that comes with each showing of its page
 PRERENDERED = 4096  # as its header says
-BARE = 8192  # it came without assets, so no proof can be asked of it
+FORWARDED = 8192  # it comes at once, but only because the page before sends everyone on
+BARE = 16384  # it came without assets, so no proof can be asked of it
+ROOTED = 32768  # it names the root, as all that a page fetches from another origin does
 
 # A row's state.
 NO_NODE, VIEW, INFERRED, WAITING, NO_VIEW = range(5)
@@ -88,23 +89,7 @@ def split(rows: Columns, next_second: int, timeout: int) -> tuple[Array, Array]:
 
 def part(rows: Columns, chosen: Array) -> Columns:
     """The rows of a mask that holds all the nodes of their visits."""
-    return _renumbered(rows, np.flatnonzero(chosen))
-
-
-def together(parts: list[Columns]) -> Columns:
-    """Rows that were linked apart, as one table."""
-    firsts = offsets_of([row_count(rows) for rows in parts]).tolist()
-    rows = joined(
-        [
-            rows | {name: np.where(rows[name] < 0, -1, rows[name] + first) for name in _ROW_NUMBERS}
-            for rows, first in zip(parts, firsts, strict=False)
-        ]
-    )
-    return _renumbered(rows, np.argsort(rows["time"], kind="stable"))
-
-
-def _renumbered(rows: Columns, order: Array) -> Columns:
-    numbers = np.full(row_count(rows) + 1, -1, np.int32)  # one spare, so that -1 maps to -1
-    numbers[order] = np.arange(len(order))
-    rows = take(rows, order)
+    numbers = np.full(len(chosen) + 1, -1, np.int32)  # one spare, so that -1 maps to -1
+    numbers[:-1][chosen] = np.arange(np.count_nonzero(chosen))
+    rows = take(rows, chosen)
     return rows | {name: numbers[rows[name]] for name in _ROW_NUMBERS}

@@ -9,8 +9,9 @@ import numpy as np
 
 from smds_cli.config.clock import DAY, Span
 from smds_cli.config.settings import Settings
-from smds_cli.facts import joined
+from smds_cli.facts import TABLES, joined
 from smds_cli.model import Array, Columns, distinct, take, within
+from smds_cli.pages.masking import ADDRESS
 from smds_cli.pages.rules import SCRIPT
 from smds_cli.schema import NOT_LOGGED_ID, NOT_SENT_ID
 from smds_cli.store import blocks, cache
@@ -25,10 +26,12 @@ from smds_cli.visits.windows import WINDOW_DAYS, days_of
 from smds_cli.workers import Queue
 
 REQUESTS_AT_ONCE = 200_000
+REQUESTS_A_DAY = 300_000
+"""A day's first so many say all that the rest would, and bound the memory."""
 MEMO = "site"
-_OF_ASSETS = ("visitor", "client", "address_kind", "referrer")
-_OF_REQUESTS = (*_OF_ASSETS, "network", "page", "method", "status")
-_TABLES = (call_evidence.TYPES, habits.TYPES, crowds.ADDRESS_TYPES, crowds.NETWORK_TYPES)
+_OF_ASSETS = ("visitor", "client", "network", "address_kind", "referrer")
+_OF_REQUESTS = (*_OF_ASSETS, "page", "method", "status")
+_TABLES = (call_evidence.TYPES, habits.TYPES, *crowds.TYPES)
 
 
 class _Evidence(msgspec.Struct):
@@ -42,7 +45,7 @@ class SiteModel:
     ) -> None:
         self._urls = urls
         spools = [Spool(types, settings.memory_mb << 15) for types in _TABLES]
-        paths, referrers, addresses, networks = spools
+        paths, referrers, *of_crowds = spools
         hosts = host_evidence.Evidence([], [])
         for evidence in _evidence(store, settings, urls, lines, threads):
             hosts.hosts += evidence.hosts.hosts
@@ -50,14 +53,16 @@ class SiteModel:
             for spool, data in zip(spools, evidence.tables, strict=True):
                 spool.append(PackedColumns(store, data).columns(spool.types))
         own = host_evidence.own_days(hosts.hosts)
-        self.own_hosts = sorted({*(item.host for item in own), *urls.given_hosts} - {""})
+        self.own_hosts = sorted({*(item.host for item, _ in own), *urls.given_hosts} - {""})
         self._given = np.array(sorted(map(digest, urls.given_hosts)), np.uint64)
-        self._own = {
-            "day": np.array([item.day for item in own], np.int64),
-            "host": np.array([digest(item.host) for item in own], np.uint64),
+        self._own: Columns = {
+            "day": np.array([item.day for item, _ in own], np.int64),
+            "host": np.array([digest(item.host) for item, _ in own], np.uint64),
+            # All addresses are masked alike, so that name may be anyone's.
+            "sure": np.array([sure and ADDRESS not in item.host for item, sure in own], np.bool_),
         }
         self.own_digests = np.append(self._given, distinct(self._own["host"]))
-        self.crowds = crowds.Crowds(addresses.columns(), networks.columns())
+        self.crowds = crowds.Crowds(*(spool.columns() for spool in of_crowds))
         self._own_keys = mixed(self._own["host"], self._own["day"])
         self._referred_days = _widened(np.array(hosts.days_with_referrers, np.int64))
         seen = referrers.columns()
@@ -70,6 +75,12 @@ class SiteModel:
     def is_own(self, referrers: Array, days: Array) -> Array:
         """The referrers must have been learnt."""
         return self._is_own(self._urls.of_referrers("host", referrers), days)
+
+    def is_surely_own(self, referrers: Array, days: Array) -> Array:
+        """Only then may a referrer's path become a page's name: another site's could be private."""
+        hosts = self._urls.of_referrers("host", referrers)
+        given = among(hosts, self._given[self._given != digest("")])
+        return given | among(mixed(hosts, days), self._own_keys[self._own["sure"]])
 
     def _is_own(self, hosts: Array, days: Array) -> Array:
         return among(hosts, self._given) | among(mixed(hosts, days), self._own_keys)
@@ -85,14 +96,8 @@ class SiteModel:
 
     def key_for(self, span: Span) -> bytes:
         """Changes whenever anything does that the model says of this time."""
-        sums, crowds = [], self.crowds
-        for table in (
-            self._own,
-            self.habits.days,
-            self.paths.rows,
-            crowds.addresses,
-            crowds.networks,
-        ):
+        sums = []
+        for table in (self._own, self.habits.days, self.paths.rows, *self.crowds.tables):
             rows = take(table, within(table["day"], (span[0] // DAY, (span[1] - 1) // DAY + 1)))
             keys = np.ones(len(rows["day"]), np.uint64)
             for column in rows.values():
@@ -118,10 +123,13 @@ def _evidence(
         if known := cache.recall(store, MEMO, keys[-1], _Evidence):
             ready.append(known)
         else:
+            parts = lines.day_starts(span, REQUESTS_A_DAY)
             tables = [
-                lines.read(table, _OF_REQUESTS, span)[0] for table in ("requests", "asset_requests")
+                joined([lines.read(table, names, part)[0] for part in parts])
+                for table, names in zip(
+                    TABLES, (_OF_REQUESTS, _OF_REQUESTS, _OF_ASSETS), strict=True
+                )
             ]
-            tables.append(lines.read("marks", _OF_ASSETS, span)[0])
             queue.submit(partial(keep, keys[-1]), _gather, store, *tables, urls)
         while ready:
             yield ready.pop()
@@ -148,7 +156,7 @@ def _gather(
     hosts = host_evidence.gather(requests, assets, urls)
     requests = take(requests, logged)
     tables = [module.gather(requests, assets, urls) for module in (call_evidence, habits)]
-    tables += [found.addresses, found.networks]
+    tables += found.tables
     return _Evidence(hosts, [pack_columns(store, table) for table in tables])
 
 

@@ -3,17 +3,17 @@
 Each slice holds the visits that are over by its end, and hands the others' rows to the next.
 """
 
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
 from functools import partial
+from itertools import pairwise
 
 import msgspec
 import numpy as np
 
 from smds_cli.config.clock import DAY, END_OF_TIME, HOUR, Span
 from smds_cli.facts import joined
-from smds_cli.model import Columns, offsets_of, row_count, take, within
+from smds_cli.model import Columns, distinct, offsets_of, row_count, take, within
 from smds_cli.store import cache
 from smds_cli.store.database import Store
 from smds_cli.store.packing import PackedColumns, pack_columns
@@ -21,13 +21,15 @@ from smds_cli.visits import cleaning, crawlers, roles, rows
 from smds_cli.visits.bots import NEIGHBOURHOOD
 from smds_cli.visits.cleaning import Cleaned
 from smds_cli.visits.headers import HEADER_FIELDS, Headers
-from smds_cli.visits.lines import Lines, Share
+from smds_cli.visits.lines import WHOLE, Lines, Share
 from smds_cli.visits.linking import link
 from smds_cli.visits.outcome import BOT, NAMED_BOT, Outcome
+from smds_cli.visits.spool import Spool
 from smds_cli.visits.told import Context
 from smds_cli.workers import Queue
 
 ROWS_PER_MB = 450
+SAMPLED = 64
 FOR_EVER = 2 * END_OF_TIME
 _ROW_TYPES = roles.TYPES | rows.FOUND
 
@@ -82,17 +84,16 @@ class Cleaner:
         cache.use_slices_for(store, cache.key_of(*shaping))
         queue = Queue(threads, ahead=2)
         for span in self._spans_from(self._resume()):
-            # A slice too big for memory is cleaned in shares.
             size = int(index.counts[index.touching(*self._reach(span))].sum())
-            count = 1 + size // (4 * self._rows)
-            outcomes = [Outcome(self._outcome.explain) for _ in range(count)]
-            parts: list[tuple[Cleaned, Columns]] = []
-            for number, outcome in enumerate(outcomes):
-                share = number, count
-                tables = self._read(span, share, outcome)
-                then = partial(self._link, span, share, outcome, parts)
-                queue.submit(then, roles.cast, tables, span, self._context, outcome)
-            queue.afterwards(partial(self._save, span, parts, outcomes))
+            outcome = Outcome(self._outcome.explain)
+            if (shares := 1 + size // (3 * self._rows)) > 1:
+                queue.finish()
+                self._clean(span, outcome, self._in_pieces(span, shares, outcome))
+            else:
+                then = partial(self._clean_whole, span, outcome)
+                queue.submit(
+                    then, roles.cast, self._read(span, WHOLE, outcome), span, self._context, outcome
+                )
         queue.finish()
 
     def _reach(self, span: Span) -> Span:
@@ -159,40 +160,43 @@ class Cleaner:
         outcome.drop(BOT + "no_agent", requests["page"], silent & within(requests["time"], span))
         return take(requests, ~silent)
 
-    def _link(
-        self,
-        span: Span,
-        share: Share,
-        outcome: Outcome,
-        parts: list[tuple[Cleaned, Columns]],
-        new: Columns,
-    ) -> None:
-        carried = rows.part(self._carried, self._lines.in_share(self._carried, share))
-        blank = {name: np.empty(row_count(new), kind) for name, kind in rows.FOUND.items()}
-        table, timeout = joined([carried, new | blank]), self._context.timeout
-        link(table, row_count(carried), timeout)
-        done, needed = rows.split(table, span[1], timeout)
-        needed |= ~done & cleaning.is_accounted(table)
-        parts.append(
-            (cleaning.clean(table, done, self._context, outcome), rows.part(table, needed))
-        )
+    def _in_pieces(
+        self, span: Span, shares: int, outcome: Outcome
+    ) -> Iterator[tuple[Columns, int]]:
+        """A slice too big for memory: judged in shares of the visitors, then linked in order."""
+        spool, lengths = Spool(roles.TYPES | {"order": "<i8"}, 0), []
+        for number in range(shares):
+            cast = roles.cast(
+                self._read(span, (number, shares), outcome), span, self._context, outcome
+            )
+            spool.append({"order": np.zeros(row_count(cast), np.int64)} | cast)
+            lengths.append(row_count(cast))
+        table, bounds = spool.columns(), offsets_of(lengths).tolist()
+        sample = np.sort(table["time"][::SAMPLED])
+        stops = [*distinct(sample[:: 1 + self._rows // SAMPLED])[1:].tolist(), span[1]]
+        parts = [take(table, slice(*ends)) for ends in pairwise(bounds)]
+        for first, stop in pairwise([span[0], *stops]):
+            piece = joined([take(p, slice(*p["time"].searchsorted([first, stop]))) for p in parts])
+            yield take(piece, np.lexsort((piece.pop("order"), piece["time"]))), stop
 
-    def _save(
-        self, span: Span, parts: list[tuple[Cleaned, Columns]], outcomes: list[Outcome]
-    ) -> None:
-        dropped, views_lost = Counter[str](), Counter[str]()
-        for outcome in outcomes:
-            dropped += outcome.dropped
-            views_lost += outcome.views_lost
-            self._outcome.add_examples(outcome)
-        firsts = offsets_of([row_count(cleaned.visits) for cleaned, _ in parts])
-        for (cleaned, _), first in zip(parts, firsts, strict=False):
-            cleaned.actions["visit"][cleaned.actions["visit"] >= 0] += first
-        tables = [
-            joined([{name: cleaned[at][name] for name in types} for cleaned, _ in parts])
-            for at, types in enumerate(cleaning.TYPES)
-        ]
-        self._carried = rows.together([carried for _, carried in parts])
-        data = [pack_columns(self._store, some) for some in (*tables, self._carried)]
-        summary = Summary(dropped, views_lost, self._context.site.key_for(self._reach(span)))
-        cache.add_slice(self._store, span, self._margin, summary, msgspec.msgpack.encode(data))
+    def _clean_whole(self, span: Span, outcome: Outcome, table: Columns) -> None:
+        self._clean(span, outcome, [(table, span[1])])
+
+    def _clean(self, span: Span, outcome: Outcome, pieces: Iterable[tuple[Columns, int]]) -> None:
+        """Each piece comes with the second at which the next starts."""
+        parts, visits, timeout = [], 0, self._context.timeout
+        for new, next_second in pieces:
+            blank = {name: np.empty(row_count(new), kind) for name, kind in rows.FOUND.items()}
+            table = joined([self._carried, new | blank])
+            link(table, row_count(self._carried), timeout)
+            done, needed = rows.split(table, next_second, timeout)
+            self._carried = rows.part(table, needed | ~done & cleaning.is_accounted(table))
+            parts.append(cleaned := cleaning.clean(table, done, self._context, outcome))
+            cleaned.actions["visit"][cleaned.actions["visit"] >= 0] += visits
+            visits += row_count(cleaned.visits)
+        self._outcome.add_examples(outcome)
+        tables = [*map(joined, zip(*parts, strict=True)), self._carried]
+        data = msgspec.msgpack.encode([pack_columns(self._store, some) for some in tables])
+        site = self._context.site.key_for(self._reach(span))
+        summary = Summary(+outcome.dropped, +outcome.views_lost, site)
+        cache.add_slice(self._store, span, self._margin, summary, data)

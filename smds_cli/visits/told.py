@@ -7,7 +7,7 @@ import numpy as np
 from smds_cli.config.settings import Settings
 from smds_cli.model import Array, Columns
 from smds_cli.pages import rules
-from smds_cli.schema import CDN, EVENT
+from smds_cli.schema import EVENT
 from smds_cli.visits import calls, crawlers, rows
 from smds_cli.visits.lines import is_bare
 from smds_cli.visits.site import SiteModel
@@ -63,12 +63,12 @@ class Told:
         flags = bits(
             (rows.OWN, self.own),
             (rows.VAGUE, self.vague),
-            # Another origin of the same site is told the root, whatever the page.
-            (rows.TELLS, tells & (~self.is_root | opens)),
+            (rows.TELLS, tells),
+            (rows.ROOTED, self.is_root & ~opens),
             (rows.HANDED_BACK, self.way == HANDS_BACK),
             (rows.BLIND, self.blind),
             (rows.SHARED, self.shared),
-            (rows.EDGE, lines["address_kind"] == CDN),
+            (rows.EDGE, self._context.site.crowds.is_edge(lines, self.days)),
             (rows.ALONE, self.alone),
             (rows.OPENS, opens),
             (rows.BARE, self.plain),
@@ -89,4 +89,5 @@ class Told:
         about_a_script = (kinds & rules.SCRIPT > 0) & (verdicts & calls.READ > 0)
         is_page = (kinds & NO_VIEWS == 0) & ((kinds & rules.ASSET == 0) | about_a_script)
         is_page &= (verdicts & calls.FRAME == 0) | (kinds & rules.ALLOWED > 0)
+        is_page &= site.is_surely_own(self.lines["referrer"], self.days)
         return self.own & ~self.vague & is_page & settings.site.infer_views

@@ -133,6 +133,13 @@ def _distance(rows: Rows, row: int, node: int) -> int:
 
 
 @helper
+def _was_sent_on(rows: Rows, row: int, node: int) -> bool:
+    """A redirect's target comes with the redirect's own referrer."""
+    soon = rows.time[row] - rows.time[node] <= REDIRECT_SECONDS
+    return bool(rows.role[node] == REDIRECT and soon and rows.named[node] == rows.named[row])
+
+
+@helper
 def _by_place(rows: Rows, row: int, chains: Chains) -> int:
     """The likeliest node, of any open visit by the same agent, on the page that the row names."""
     node = chains.heads[_BY_PLACE, _slot(chains, rows.browser[row] ^ rows.named[row])]
@@ -159,9 +166,11 @@ def _cost_by_place(rows: Rows, row: int, node: int) -> float:
     stayed = rows.flags[row] & KNOWN or rows.flags[rows.newest[visit]] & GOES_ON
     if distance == _FAR and waited > SETTLING and stayed:
         return _NEVER
+    if rows.role[row] < SENT and _was_sent_on(rows, row, rows.newest[visit]):
+        return float(6 * distance - 6)
     too_soon = rows.role[row] == PAGE and waited <= 1
     elsewhere = rows.current[visit] != node
-    return float(np.log2(2.0 + waited) + 6 * distance + 3 * elsewhere + 2 * too_soon)
+    return float(np.log2(2.0 + waited) + 6 * distance + 5 * elsewhere + 2 * too_soon)
 
 
 @helper
@@ -203,8 +212,8 @@ def _cost_on_shared(rows: Rows, row: int, node: int) -> float:
         # Paying takes a while, and starts with a form or a redirect.
         left = rows.role[node] == REDIRECT or rows.signs[node] & SENT_OFF != 0
         return cost + 6 * (not left) + 8 * (waited < REDIRECT_SECONDS and not left)
-    if rows.role[node] == REDIRECT and waited <= REDIRECT_SECONDS:
-        return cost - 6 if rows.named[node] == rows.named[row] else _NEVER
+    if _was_sent_on(rows, row, node):
+        return cost - 6
     return cost if flags & VAGUE or rows.role[row] >= SENT else _NEVER
 
 

@@ -71,7 +71,7 @@ class Linker:
                 linked = not ahead
                 name(line, node)
             led_here = newest.role == r.REDIRECT and line.time - newest.time <= 10
-            if state == r.VIEW and ahead and not led_here:
+            if state == r.VIEW and ahead and not (led_here or line.flags & r.FORWARDED):
                 state = r.WAITING
             if linked and line.time - newest.time > 2:
                 line.signs |= r.FOLLOWED
@@ -84,6 +84,7 @@ class Linker:
 
     def add_fetch(self, line, visit, node):
         line.visit, on = visit, visit and visit.current
+        with_page = line.flags & r.ROOTED and visit and line.time - visit.last <= 5
         if node:
             name(line, node)
             take_back(line, node)
@@ -92,7 +93,7 @@ class Linker:
             if opens and away and node.state in (r.VIEW, r.INFERRED):
                 line.place, node = line.named, line
                 add_node(line, visit, r.INFERRED)
-        elif line.flags & r.TELLS and not self.was_mentioned(line):
+        elif line.flags & r.TELLS and not (with_page or self.was_mentioned(line)):
             fresh = on and on.role <= r.BARRED and line.time - on.time <= 1
             node = on if fresh and not on.signs & r.NAMED else line
             line.place = line.named
@@ -124,12 +125,18 @@ def distance(line, node):
     return 1 if node.network == line.network or line.flags & node.flags & r.EDGE else 2
 
 
+def was_sent_on(line, node):
+    return (node.role, node.named) == (r.REDIRECT, line.named) and line.time - node.time <= 10
+
+
 def cost_by_place(line, node):
     far, waited = distance(line, node), line.time - node.visit.last
     if far == 2 and waited > 5 and (line.flags & r.KNOWN or node.visit.nodes[-1].flags & r.GOES_ON):
         return inf
+    if line.role < r.SENT and was_sent_on(line, node.visit.nodes[-1]):
+        return 6 * far - 6
     elsewhere, too_soon = node.visit.current is not node, line.role == r.PAGE and waited <= 1
-    return log2(2 + waited) + 6 * far + 3 * elsewhere + 2 * too_soon
+    return log2(2 + waited) + 6 * far + 5 * elsewhere + 2 * too_soon
 
 
 def cost_on_shared(line, node):
@@ -140,8 +147,8 @@ def cost_on_shared(line, node):
     if line.flags & r.HANDED_BACK:
         left = node.role == r.REDIRECT or node.signs & r.SENT_OFF
         return cost if left else cost + 6 + 8 * (waited < 10)
-    if node.role == r.REDIRECT and waited <= 10:
-        return cost - 6 if node.named == line.named else inf
+    if was_sent_on(line, node):
+        return cost - 6
     return cost if line.flags & r.VAGUE or line.role >= r.SENT else inf
 
 

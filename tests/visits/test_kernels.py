@@ -37,7 +37,7 @@ def test_searches_and_sums(size):
 def random_rows(seed, count=300):
     rng = np.random.default_rng(seed)
     client, browser = rng.integers(0, 6, count), rng.integers(1, 3, count)
-    flags = (rng.random((count, 14)) < 0.2) @ (1 << np.arange(14)) & ~(rows.SHARED | rows.EDGE)
+    flags = (rng.random((count, 16)) < 0.2) @ (1 << np.arange(16)) & ~(rows.SHARED | rows.EDGE)
     flags |= (rows.OWN | rows.TELLS) * (rng.random(count) < 0.6)
     flags |= rows.SHARED * (client >= 3) | rows.EDGE * (client >= 4)
     given = {

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+import smds_cli
 from benchmarks.synthetic import Site
 from smds_cli.ingest import appending
 from smds_cli.visits import site, slices
@@ -25,7 +26,17 @@ def at_the_office(lines):
     return [re.sub(r"^\S+", "192.0.2.1", text) for text in [*log_of(*colleagues), *lines]]
 
 
-@pytest.mark.parametrize("hidden", [through_a_cdn, at_the_office])
+def through_an_unlisted_cdn(lines):
+    return [text.replace("162.158.", "203.0.", 1) for text in through_a_cdn(lines)]
+
+
+def with_one_browser_for_all(lines):
+    return [re.sub(r"^\S+", "192.0.2.1", text) for text in lines]
+
+
+@pytest.mark.parametrize(
+    "hidden", [through_a_cdn, through_an_unlisted_cdn, at_the_office, with_one_browser_for_all]
+)
 @pytest.mark.parametrize(("apart", "confused"), [(13, 0), (1, 7)])
 def test_people_on_one_address_are_told_apart(write, hidden, apart, confused):
     """The first few of a sudden rush look like one person who clicks again."""
@@ -105,6 +116,7 @@ MACHINES = {
         Browser().open("/a", assets=0).ask("/say", 1, method="POST", status=302)
     ],
     "probe: all answered": crawl(["/wp-login.php", "/phpmyadmin/", "/config.php", "/a"], 4),
+    "unproven: polite, with referrers": [Browser().tour(PRODUCTS[:12], assets=0)],
     "pace: with assets": [Browser().tour(PRODUCTS, after=0)],
     "robots_txt: with assets": [Browser().ask("/robots.txt").tour(PRODUCTS[:3])],
 }
@@ -112,8 +124,10 @@ MACHINES = {
 
 @pytest.mark.parametrize("name", MACHINES)
 def test_machines_with_a_browsers_agent(write, name):
-    rule, path = name.partition(":")[0], write(log_of(*people(), *MACHINES[name]))
-    assert (list(counts(path).bots), pages(path)) == ([rule], [USUAL] * 12)
+    tour = [*USUAL, "/welcome"]
+    others = [Browser(100 + n).tour(tour) for n in range(12)]
+    rule, path = name.partition(":")[0], write(log_of(*others, *MACHINES[name]))
+    assert (list(counts(path).bots), pages(path)) == ([rule], [tour] * 12)
     assert rule not in counts(path, skip_rules=[rule]).bots
     assert not counts(path, keep_bots=True).bots
     assert not counts(path, human_agents=["chrome"]).bots
@@ -200,3 +214,19 @@ def test_no_history_of_runs_or_lack_of_memory_changes_a_visit(write, state, monk
             full_records(path, state=state, memory_mb=64),
         )
     assert found == expected
+
+
+def test_a_crawler_that_ignores_the_referrer_policy_does_not_change_it(write):
+    for policy, learnt in (("origin", "origin"), ("no-referrer", "none")):
+        path = write(log_of(*people(policy=policy), Browser().tour(PRODUCTS * 3, after=3)))
+        assert smds_cli.explain(path).site.referrers == learnt
+
+
+def test_a_big_day_is_learnt_from_its_start_however_it_is_read(write, state, monkeypatch):
+    monkeypatch.setattr(site, "REQUESTS_A_DAY", 150)
+    planted = Site(days=3, visits_per_day=120, machines_per_visit=0)
+    lines = "".join(planted.lines()).splitlines()
+    for first in range(0, len(lines), 700):
+        found = full_records(write(lines[first : first + 700], f"{first}"), state=state)
+    assert found == full_records(write(lines))
+    assert len(found) == len(list(planted.visits()))

@@ -134,15 +134,15 @@ def test_headers_decide_where_they_are_logged(write, headers, is_view):
 def test_an_apps_routes_are_inferred_and_the_lines_add_up(unusual, write):
     def script(browser, _):
         browser.open("/app")
-        for route in ("/app/inbox", "/", "/app/inbox"):
+        for route in ("/app/inbox", "/", "/app/sent", "/app/inbox"):
             browser.show(route, 30).ask("/data")
         return browser.show("/app/photos", 30).ask("/photo.png").ask("/other.png")
 
-    assert unusual(*several(script)) == {"/app /app/inbox / /app/inbox /app/photos": 6}
+    assert unusual(*several(script)) == {"/app /app/inbox / /app/sent /app/inbox /app/photos": 6}
     assert unusual(*several(script), infer_views=False) == {"/app": 6}
     path = write([f"www.example.com:443 {text}" for text in log_of(*several(script))])
     assert counts(path).dropped == {"asset": 12}
-    assert smds_cli.explain(path).site.inferred_views == 24
+    assert smds_cli.explain(path).site.inferred_views == 30
 
 
 def test_a_visit_may_start_from_the_cache_but_a_lone_line_is_none(write):
@@ -167,7 +167,7 @@ def test_a_visit_may_start_from_the_cache_but_a_lone_line_is_none(write):
         lambda b: b.open("/pay", method="POST", status=500),
         lambda b: b.open("/wp-admin/edit.php"),
         lambda b: b.ask("/late.png", 30, on="/a"),
-        lambda b: b.ask("/logo.png", 30, on="/"),
+        lambda b: b.ask("/logo.png", 1, on="/").ask("/lazy.png", 30, on="/"),
         lambda b: b.ask("/logo.png", 30, referrer="https://other.example/private/page"),
     ],
     ids=range(9),
@@ -247,3 +247,54 @@ def test_explain_shows_what_was_learnt(smds, write):
     }
     shown = smds("sessions", path, "--explain").out
     assert all(text in shown for text in (SITE[8:], "/stock", "following a link"))
+
+
+@pytest.mark.parametrize(
+    "referrers",
+    [
+        ["https://wiki.corp.example/", "https://wiki.corp.example/private"],
+        ["http://10.0.0.1/", "http://10.0.0.2/private"],
+        ["/", "/home/ann/private.html"],
+    ],
+)
+def test_a_doubtful_hosts_path_never_names_a_page(unusual, referrers):
+    browser = Browser().ask("/").ask("/a", 60, referrer=referrers[0])
+    assert unusual(browser.ask("/a.png", 60, referrer=referrers[1])) == {"/ /a": 1}
+
+
+def test_a_host_that_is_not_in_the_log_has_no_sessions(write):
+    assert pages(write(log_of(*people())), host="example.com") == []
+
+
+def test_a_cached_home_page_is_inferred(unusual):
+    assert unusual(Browser().open("/a").show("/", 30).ask("/hero.png")) == {"/a /": 1}
+
+
+GOALS = {
+    "after a cached page": lambda b: b.open("/a").show("/form", 30).open("/thanks", 30, 0),
+    "after a form": lambda b: (
+        b.open("/a")
+        .show("/form", 30)
+        .ask("/form", 30, method="POST", status=303)
+        .open("/thanks", 0, 0)
+    ),
+    "after paying": lambda b: (
+        b.open("/a").open("/back", 90, 0, referrer="https://www.paypal.com/").open("/thanks", 1, 0)
+    ),
+    "after a wait": lambda b: (
+        b.open("/a").ask("/a", 30, method="POST", status=303).open("/wait", 0, 0).open("/thanks", 1)
+    ),
+}
+
+
+@pytest.mark.parametrize("name", GOALS)
+def test_a_goal_that_nothing_follows_is_no_call(unusual, name):
+    [(session, count)] = unusual(*several(lambda browser, _: GOALS[name](browser))).items()
+    assert (session.split()[-1], count) == ("/thanks", 6)
+
+
+def test_a_row_of_tabs_is_no_row_of_calls(unusual):
+    def script(browser, _):
+        return browser.open("/list").ask("/item/a", 30).ask("/item/b", 4).ask("/item/c", 4)
+
+    assert unusual(*several(script, 20)) == {"/list /item/a /item/b /item/c": 20}

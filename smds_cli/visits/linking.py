@@ -116,7 +116,8 @@ def _add_page(rows: Rows, row: int, visit: int, node: int) -> None:
         if flags & VAGUE:
             linked, ahead = True, now - rows.last[visit] <= AT_ONCE and rows.current[visit] >= 0
         elif node >= 0 and rows.place[node] != rows.place[row]:
-            ahead = _is_ahead(rows, row, node)
+            # A page that only its form told of has been open for a while.
+            ahead = rows.role[node] != SENT and _is_ahead(rows, row, node)
             linked = not ahead
             _name(rows, row, node)
         led_here = rows.role[newest] == REDIRECT and now - rows.time[newest] <= REDIRECT_SECONDS

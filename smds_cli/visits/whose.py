@@ -170,7 +170,7 @@ def _cost_by_place(rows: Rows, row: int, node: int) -> float:
         return float(6 * distance - 6)
     too_soon = rows.role[row] == PAGE and waited <= 1
     elsewhere = rows.current[visit] != node
-    return float(np.log2(2.0 + waited) + 6 * distance + 5 * elsewhere + 2 * too_soon)
+    return float(np.log2(2.0 + waited) + 6 * distance + 4 * elsewhere + 2 * too_soon)
 
 
 @helper

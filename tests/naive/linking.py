@@ -67,7 +67,7 @@ class Linker:
             if line.flags & r.VAGUE:
                 linked, ahead = True, line.time - visit.last <= 1 and visit.current
             elif node and node.place != line.place:
-                ahead = is_ahead(line, node)
+                ahead = node.role != r.SENT and is_ahead(line, node)
                 linked = not ahead
                 name(line, node)
             led_here = newest.role == r.REDIRECT and line.time - newest.time <= 10
@@ -136,7 +136,7 @@ def cost_by_place(line, node):
     if line.role < r.SENT and was_sent_on(line, node.visit.nodes[-1]):
         return 6 * far - 6
     elsewhere, too_soon = node.visit.current is not node, line.role == r.PAGE and waited <= 1
-    return log2(2 + waited) + 6 * far + 5 * elsewhere + 2 * too_soon
+    return log2(2 + waited) + 6 * far + 4 * elsewhere + 2 * too_soon
 
 
 def cost_on_shared(line, node):

@@ -278,6 +278,9 @@ GOALS = {
         .ask("/form", 30, method="POST", status=303)
         .open("/thanks", 0, 0)
     ),
+    "after a script's form": lambda b: (
+        b.open("/a").show("/form", 30).ask("/lead", 30, method="POST").open("/thanks", 1, 0)
+    ),
     "after paying": lambda b: (
         b.open("/a").open("/back", 90, 0, referrer="https://www.paypal.com/").open("/thanks", 1, 0)
     ),

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from smds_cli.facts import joined
 from smds_cli.model import Array, Columns, take
 from smds_cli.visits.call_evidence import COUNTS
 from smds_cli.visits.grouping import among, mixed, places_in
@@ -14,6 +15,7 @@ FORWARD = 8  # a page that another's script sends everyone on to
 READ = 16  # a page, though it ends like a script
 FEWEST_ASKERS, FEWEST_ASKED, FEWEST_ALONE = 3, 5, 15
 FAMILY = 5
+ROWS_AT_ONCE = 100_000
 _WHOLE = 1 << 20  # shares of it add up the same in any order
 
 
@@ -24,7 +26,13 @@ def verdicts(evidence: Columns, own: Array, sends_referrers: Array, names_pages:
     evidence = evidence | {"counted": counted, "names_pages": names_pages}
     # Few paths show any sign at all, and the rest need not be summed.
     signs = (evidence["in_place"] + evidence["as_api"] > 0) & counted | (evidence["as_script"] > 0)
-    evidence = take(evidence, among(evidence["shape"], evidence["shape"][signs]))
+    rows = np.flatnonzero(among(evidence["shape"], evidence["shape"][signs]))
+    count = 1 + len(rows) // ROWS_AT_ONCE
+    shares = evidence["shape"][rows] % count
+    return joined([_of_whole_shapes(take(evidence, rows[shares == n])) for n in range(count)])
+
+
+def _of_whole_shapes(evidence: Columns) -> Columns:
     counts = {name: evidence[name] * evidence["counted"] for name in COUNTS}
     counts |= {name: evidence[name] for name in ("found", "as_script")}
     labels = {name: evidence[name] for name in ("day", "place", "shape", "names_pages")}
@@ -32,7 +40,10 @@ def verdicts(evidence: Columns, own: Array, sends_referrers: Array, names_pages:
     by_place = Windows(rows["place"], rows["day"])
     sums = {name: by_place.sum(rows[name]) for name in COUNTS}
     found = _judged(sums, rows["names_pages"])
-    found |= _by_shape(rows, sums, found, by_place.sum(np.ones_like(rows["day"])))
+    alike = _by_shape(rows, sums, found, by_place.sum(np.ones_like(rows["day"])))
+    # A poll may share its shape with calls that open with their pages.
+    opens = (sums["unseen"] > 0) | ~_enough(sums)
+    found |= alike & np.where(opens, 0xFF, 0xFF - OPENS).astype(np.uint8)
     is_read = (sums["as_script"] > 0) & (sums["led"] >= np.where(sums["found"], 1, FEWEST_ASKERS))
     found |= np.uint8(READ) * is_read
     return take({"day": rows["day"], "place": rows["place"], "verdict": found}, found > 0)
@@ -67,15 +78,15 @@ def _judged(sums: Columns, names_pages: Array) -> Array:
     # A page with no assets of its own is seldom named either, but people leave another for it.
     stays = (share("in_place") > 0.25) & (share("went_on") >= 0.8) & (sums["asked"] >= FEWEST_ALONE)
     in_place = stays | (share("in_place") > 0.5)
-    # With no pages named, a beat or a name must do. A page may have either, but has arrivals.
-    by_itself = (share("beat") > 0.5) | (sums["as_api"] > 0)
+    # A page may have a call's name or keep a beat too, but some people arrive on it.
+    by_itself = (sums["as_api"] > 0) | (share("beat") > 0.5)
     by_itself &= 10 * sums["entry"] <= sums["askers"]
     # Nobody stays on a page that forwards, as some do on one with a call or a frame.
     forward = always_prompt & names_pages & (share("went_on") <= 0.02)
     forward &= (share("passed_on") > 0.5) | (share("led") > 0.1) & (sums["askers"] >= FEWEST_ALONE)
     always_prompt &= ~forward
     silent = enough & (share("named") <= 0.1) & ~forward
-    call = silent & (always_prompt | np.where(names_pages, in_place, by_itself))
+    call = silent & (always_prompt | by_itself | names_pages & in_place)
     opens = (
         call
         & (share("prompt", "unseen") >= 0.25)

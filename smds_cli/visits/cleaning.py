@@ -139,12 +139,14 @@ def _visits(rows: Columns, done: Array, shown: Array, views: Columns, context: C
         "blind": flags & marks.BLIND > 0,
         "resumed": own,
         "loaded": any_loaded[rows["visit"][firsts]],
+        "revalidated": counted(asked & (rows["status"][shown] == 304)) > 0,
         "entry_loaded": loaded[firsts],
         "followed": signs & marks.FOLLOWED > 0,
         "rendered": signs & marks.LOADED > 0,
         "pages": counted(~documents & (moves | run_starts(views["visit"]))),
         "moves": counted(moves & asked),
         "linked": counted(moves & asked & views["own"]),
+        "onward": counted(moves & (rows["named"][shown] == np.roll(rows["place"][shown], 1))),
         "pauses": counted(moves & (gaps > pace.HASTY_SECONDS)),
     }
 

@@ -79,6 +79,8 @@ def _naming(lines: Columns, parties: Array, urls: Urls) -> Columns:
     # A style sheet's own requests name it, whatever a page's policy.
     inner = (urls.of_referrers("place", referrers) != ROOT) & ~urls.of_referrers("style", referrers)
     hosts = urls.of_referrers("host", referrers)
+    new = previous(mixed(parties[rows], hosts + inner)) < 0
+    rows, hosts, inner = rows[new], hosts[new], inner[new]
     return {
         "day": days_of(lines["time"][rows]),
         "party": parties[rows],

@@ -25,10 +25,12 @@ SIGNS = {
     "resumed": "?",  # from a page of the site
     "loaded": "?",  # assets or calls, for any page
     "entry_loaded": "?",
+    "revalidated": "?",  # a page that it had in its cache
     "followed": "?",  # a link, after a pause
     "pages": "<u4",  # that could load assets, as a download cannot
     "moves": "<u4",
     "linked": "<u4",  # moves with an own referrer
+    "onward": "<u4",  # moves from the page before
     "pauses": "<u4",
 }
 RULES = ("fleet", "unproven")
@@ -41,7 +43,7 @@ BORNE_OUT = 0.4
 """The share of proven visits that vouches for the rest of a cohort."""
 TOUR = 3
 """Moves."""
-PAGES_OF_A_CRAWL, LONG_TOUR = 6, 10
+PAGES_OF_A_CRAWL = 6
 _ONE = 1024  # weights are whole numbers, so that their sums do not depend on any order
 
 
@@ -197,8 +199,13 @@ def _is_unproven(crowd: _Crowd) -> Array:
 def _crawls_politely(crowd: _Crowd) -> Array:
     """It follows links and waits, but loads nothing where nearly every long visit does."""
     visits = crowd.visits
-    long = crowd.likely_people & (visits["pages"] > TOUR)
-    loaders = crowd.weight(crowd.site, long & visits["loaded"])
-    others = crowd.weight(crowd.site, long & ~visits["loaded"] & (visits["pages"] < LONG_TOUR))
-    always = crowd.loads_assets & (loaders >= FEWEST_PEOPLE) & (loaders >= 19 * others)
-    return always & (visits["pages"] >= LONG_TOUR) & ~visits["loaded"]
+    works_through_lists = (visits["pages"] >= PAGES_OF_A_CRAWL) & (
+        2 * visits["onward"] < visits["moves"]
+    )
+    suspect = works_through_lists | (visits["pages"] >= 2 * PAGES_OF_A_CRAWL)
+    suspect &= ~visits["loaded"] & ~visits["revalidated"]
+    long = crowd.likely_people & (visits["pages"] > TOUR) & ~suspect
+    loaders, others = (
+        crowd.weight(crowd.site, long & (visits["loaded"] == x)) for x in (True, False)
+    )
+    return suspect & crowd.loads_assets & (loaders >= FEWEST_PEOPLE) & (loaders >= 19 * others)

@@ -25,7 +25,7 @@ from smds_cli.visits.urls import FINDER, UNSAID, Urls, digest
 from smds_cli.visits.windows import WINDOW_DAYS, days_of
 from smds_cli.workers import Queue
 
-REQUESTS_AT_ONCE = 200_000
+REQUESTS_AT_ONCE = 100_000
 REQUESTS_A_DAY = 300_000
 """A day's first so many say all that the rest would, and bound the memory."""
 MEMO = "site"
@@ -44,7 +44,7 @@ class SiteModel:
         self, store: Store, settings: Settings, urls: Urls, lines: Lines, threads: Executor
     ) -> None:
         self._urls = urls
-        spools = [Spool(types, settings.memory_mb << 15) for types in _TABLES]
+        spools = [Spool(types, settings.memory_mb << 12) for types in _TABLES]
         paths, referrers, *of_crowds = spools
         hosts = host_evidence.Evidence([], [])
         for evidence in _evidence(store, settings, urls, lines, threads):
@@ -109,7 +109,7 @@ class SiteModel:
 def _evidence(
     store: Store, settings: Settings, urls: Urls, lines: Lines, threads: Executor
 ) -> Iterator[_Evidence]:
-    index, keys, queue = lines.index, [], Queue(threads, ahead=2)
+    index, keys, queue = lines.index, [], Queue(threads, ahead=1)
     ready: list[_Evidence] = []
 
     def keep(key: bytes, evidence: _Evidence) -> None:

@@ -28,7 +28,7 @@ from smds_cli.visits.spool import Spool
 from smds_cli.visits.told import Context
 from smds_cli.workers import Queue
 
-ROWS_PER_MB = 450
+ROWS_PER_MB = 250
 SAMPLED = 64
 FOR_EVER = 2 * END_OF_TIME
 _ROW_TYPES = roles.TYPES | rows.FOUND
@@ -82,11 +82,11 @@ class Cleaner:
             cache.drop_slices(store)
         shaping = (settings.pages, settings.site, settings.bots, self._context.timeout)
         cache.use_slices_for(store, cache.key_of(*shaping))
-        queue = Queue(threads, ahead=2)
+        queue = Queue(threads, ahead=1)
         for span in self._spans_from(self._resume()):
             size = int(index.counts[index.touching(*self._reach(span))].sum())
             outcome = Outcome(self._outcome.explain)
-            if (shares := 1 + size // (3 * self._rows)) > 1:
+            if (shares := 1 + size // (5 * self._rows)) > 1:
                 queue.finish()
                 self._clean(span, outcome, self._in_pieces(span, shares, outcome))
             else:

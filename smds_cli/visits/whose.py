@@ -169,8 +169,9 @@ def _cost_by_place(rows: Rows, row: int, node: int) -> float:
     if rows.role[row] < SENT and _was_sent_on(rows, row, rows.newest[visit]):
         return float(6 * distance - 6)
     too_soon = rows.role[row] == PAGE and waited <= 1
-    elsewhere = rows.current[visit] != node
-    return float(np.log2(2.0 + waited) + 6 * distance + 4 * elsewhere + 2 * too_soon)
+    # Links are followed from other tabs too, and after Back. Forms and redirects seldom are.
+    elsewhere = (rows.current[visit] != node) * (6 if REDIRECT <= rows.role[row] <= SENT else 3)
+    return float(np.log2(2.0 + waited) + 6 * distance + elsewhere + 2 * too_soon)
 
 
 @helper

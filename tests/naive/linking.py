@@ -136,7 +136,12 @@ def cost_by_place(line, node):
     if line.role < r.SENT and was_sent_on(line, node.visit.nodes[-1]):
         return 6 * far - 6
     elsewhere, too_soon = node.visit.current is not node, line.role == r.PAGE and waited <= 1
-    return log2(2 + waited) + 6 * far + 4 * elsewhere + 2 * too_soon
+    return (
+        log2(2 + waited)
+        + 6 * far
+        + (6 if line.role in (r.REDIRECT, r.SENT) else 3) * elsewhere
+        + 2 * too_soon
+    )
 
 
 def cost_on_shared(line, node):

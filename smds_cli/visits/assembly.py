@@ -24,7 +24,7 @@ from smds_cli.store import cache
 from smds_cli.store.database import Store
 from smds_cli.visits import proof
 from smds_cli.visits.cleaning import ACTION_TYPES, VIEW_TYPES, VISIT_TYPES, kept
-from smds_cli.visits.names import INFERRED, PageNames, name_pages
+from smds_cli.visits.names import OF_REFERRER, PageNames, name_pages
 from smds_cli.visits.outcome import BOT, Outcome
 from smds_cli.visits.slices import Summary, read_slices
 from smds_cli.visits.spool import Spool
@@ -73,7 +73,7 @@ def assemble(store: Store, settings: Settings, outcome: Outcome, threads: Execut
         outcome.drop("oversized", part["page"], ~fits & ~part["from_asset"])
         outcome.drop("reload", part["page"], fits & ~is_step & ~part["from_asset"])
         outcome.assets_as_views += int(np.count_nonzero(fits & is_step & part["from_asset"]))
-        inferred += int(np.count_nonzero(fits & is_step & (part["page"] >= INFERRED)))
+        inferred += int(np.count_nonzero(fits & is_step & (part["page"] >= OF_REFERRER)))
         spool.append(take(part | {"token": tokens}, is_step))
     steps = spool.columns()
     sequences = Sequences(steps["token"], offsets_of(np.concatenate(lengths)))

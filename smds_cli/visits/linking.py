@@ -139,9 +139,10 @@ def _add_fetch(rows: Rows, row: int, visit: int, node: int, chains: Chains) -> N
     flags, now = rows.flags[row], rows.time[row]
     rows.visit[row] = visit
     with_page = flags & ROOTED and visit >= 0 and now - rows.last[visit] <= SETTLING
+    if visit >= 0 and rows.role[row] != SENT and node != rows.newest[visit]:
+        _take_back(rows, row, visit, node)
     if node >= 0:
         _name(rows, row, node)
-        _take_back(rows, row, node)
         if _came_back(rows, row, node):
             rows.place[row], node = rows.named[row], row
             _add_node(rows, row, visit, INFERRED)
@@ -160,15 +161,21 @@ def _add_fetch(rows: Rows, row: int, visit: int, node: int, chains: Chains) -> N
 
 
 @helper
-def _take_back(rows: Rows, row: int, node: int) -> None:
-    """A page from the cache that only now starts loading has just fetched the next one ahead."""
-    visit = rows.visit[node]
-    newest, starts = rows.newest[visit], rows.signs[node] & (CACHED | LOADED) == CACHED
-    just_now = rows.time[row] - rows.time[newest] <= AT_ONCE and not rows.signs[newest] & NAMED
-    from_it = rows.state[newest] == VIEW and rows.named[newest] == rows.place[node]
-    if starts and just_now and from_it and rows.role[row] != SENT:
-        rows.state[newest], rows.current[visit] = WAITING, node
-        rows.shown[node] = rows.time[newest]
+def _take_back(rows: Rows, row: int, visit: int, node: int) -> None:
+    """Undoes a view of a moment ago, if this fetch shows that its referrer was still loading."""
+    newest, now = rows.newest[visit], rows.time[row]
+    just_now = rows.state[newest] == VIEW and now - rows.time[newest] <= AT_ONCE
+    if not just_now or rows.signs[newest] & NAMED or not rows.flags[newest] & OWN:
+        return
+    source = node_on(rows, visit, rows.named[newest])
+    if source < 0 or source == newest:
+        return
+    from_cache = node == source and rows.signs[source] & (CACHED | LOADED) == CACHED
+    # Firefox asks for the icon, with no referrer, just when it starts to fetch ahead.
+    with_icon = rows.flags[newest] & FETCHES_LATE and not rows.flags[row] & OWN
+    if from_cache or (with_icon and now - rows.shown[source] <= SLOW_LOAD):
+        rows.state[newest], rows.current[visit] = WAITING, source
+        rows.shown[source] = rows.time[newest] if from_cache else rows.shown[source]
 
 
 @helper

@@ -15,7 +15,7 @@ from smds_cli.store import words
 from smds_cli.store.database import Store
 
 VISITORS_TO_LEAD = 20
-INFERRED = np.uint32(1 << 31)
+OF_REFERRER = np.uint32(1 << 31)
 """Added to a referrer's id, it makes the id of the page that the referrer names."""
 
 
@@ -37,13 +37,13 @@ class PageNames:
 
     def stored(self, store: Store, ids: Array) -> Iterator[str]:
         """The stored pages with these ids, which ascend."""
-        yield from words.words(store, "page", ids[ids < INFERRED])
-        for word in words.words(store, "referrer", ids[ids >= INFERRED] - INFERRED):
+        yield from words.words(store, "page", ids[ids < OF_REFERRER])
+        for word in words.words(store, "referrer", ids[ids >= OF_REFERRER] - OF_REFERRER):
             yield _as_logged(word, self.hosts)
 
 
 def _in_one_row(ids: Array, page_count: int) -> Array:
-    return np.where(ids >= INFERRED, ids - (INFERRED - np.uint32(page_count)), ids)
+    return np.where(ids >= OF_REFERRER, ids - (OF_REFERRER - np.uint32(page_count)), ids)
 
 
 def _as_logged(referrer: str, hosts: Sequence[str]) -> str:

@@ -7,7 +7,6 @@ from smds_cli.visits.bots import FAR, MINUTE, bursts, soon_after
 from smds_cli.visits.grouping import mixed, previous
 from smds_cli.visits.rows import VIEW
 
-HASTY_SECONDS = 3
 FEWEST_VIEWS = 3
 
 

@@ -199,10 +199,8 @@ def _is_unproven(crowd: _Crowd) -> Array:
 def _crawls_politely(crowd: _Crowd) -> Array:
     """It follows links and waits, but loads nothing where nearly every long visit does."""
     visits = crowd.visits
-    works_through_lists = (visits["pages"] >= PAGES_OF_A_CRAWL) & (
-        2 * visits["onward"] < visits["moves"]
-    )
-    suspect = works_through_lists | (visits["pages"] >= 2 * PAGES_OF_A_CRAWL)
+    works_through_lists = 2 * visits["onward"] < visits["moves"]
+    suspect = visits["pages"] >= np.where(works_through_lists, 1, 2) * PAGES_OF_A_CRAWL
     suspect &= ~visits["loaded"] & ~visits["revalidated"]
     long = crowd.likely_people & (visits["pages"] > TOUR) & ~suspect
     loaders, others = (

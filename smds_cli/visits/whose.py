@@ -73,7 +73,7 @@ def whose(rows: Rows, row: int, chains: Chains) -> tuple[int, int]:
         visit = rows.visit[node] if node >= 0 else -1
     if visit < 0 and flags & SHARED:
         visit = _by_party(rows, row, chains)
-    if visit >= 0 and node < 0 and flags & OWN:
+    if visit >= 0 and node < 0 and flags & (OWN | VAGUE) == OWN:
         node = node_on(rows, visit, rows.named[row])
     return visit, node
 

@@ -57,8 +57,8 @@ class Linker:
         if not near and shared:
             newest = [x for x in mine if x is x.visit.nodes[-1]]
             near = cheapest(newest, cost_on_shared) or seen_last(line, mine)
-        visit = near and near.visit
-        return visit, node or (visit.node_on(line.named) if visit and line.flags & r.OWN else None)
+        visit, names_a_page = near and near.visit, line.flags & r.OWN and not line.flags & r.VAGUE
+        return visit, node or (visit.node_on(line.named) if visit and names_a_page else None)
 
     def add_page(self, line, visit, node):
         state = {r.PAGE: r.VIEW, r.MAYBE: r.WAITING}.get(line.role, r.NO_VIEW)
@@ -83,11 +83,12 @@ class Linker:
         add_node(line, visit, state)
 
     def add_fetch(self, line, visit, node):
+        if visit and line.role != r.SENT and node is not visit.nodes[-1]:
+            take_back(line, visit, node)
         line.visit, on = visit, visit and visit.current
         with_page = line.flags & r.ROOTED and visit and line.time - visit.last <= 5
         if node:
             name(line, node)
-            take_back(line, node)
             opens = line.flags & r.OPENS and line.flags & r.TELLS and not line.flags & r.SHARED
             away = visit.current is not node and line.time - visit.last > 1
             if opens and away and node.state in (r.VIEW, r.INFERRED):
@@ -198,9 +199,15 @@ def is_ahead(line, node):
     return waited <= 1 or bool(line.flags & r.FETCHES_LATE and late)
 
 
-def take_back(line, node):
-    newest = node.visit.nodes[-1]
-    starts = node.signs & r.CACHED and not node.signs & r.LOADED and line.role != r.SENT
-    just_now = line.time - newest.time <= 1 and not newest.signs & r.NAMED
-    if starts and just_now and (newest.state, newest.named) == (r.VIEW, node.place):
-        newest.state, node.visit.current, node.shown = r.WAITING, node, newest.time
+def take_back(line, visit, node):
+    newest = visit.nodes[-1]
+    source = visit.node_on(newest.named) if newest.flags & r.OWN else None
+    just_now = newest.state == r.VIEW and line.time - newest.time <= 1
+    if not just_now or newest.signs & r.NAMED or not source or source is newest:
+        return
+    if node is source and source.signs & r.CACHED and not source.signs & r.LOADED:
+        newest.state, visit.current, source.shown = r.WAITING, source, newest.time
+    elif (
+        newest.flags & r.FETCHES_LATE and not line.flags & r.OWN and line.time - source.shown <= 60
+    ):
+        newest.state, visit.current = r.WAITING, source

@@ -103,6 +103,12 @@ def test_firefox_fetches_the_next_post_once_the_page_has_loaded(unusual):
     assert unusual(Browser(agent=FIREFOX).open("/a").ask("/next", 11)) == {"/a /next": 1}
 
 
+def test_an_icon_or_a_first_asset_shows_the_page_before_still_loading(unusual):
+    firefox = Browser(agent=FIREFOX).open("/a").ask("/next", 30).ask("/favicon.ico", referrer="-")
+    cached = Browser(1).open("/b").ask("/c").show("/c", 30).ask("/d").ask("/c.png")
+    assert unusual(firefox, cached) == {"/a": 1, "/b /c": 1}
+
+
 def test_a_router_fetches_both_ahead_and_for_a_move(unusual):
     browser = Browser().open("/a").ask("/x?_rsc=1", 4).ask("/b?_rsc=1&category=tea", 30)
     browser.show("/b?category=tea").ask("/y?_rsc=2", 1).ask("/c?_rsc=2", 25)

@@ -1,0 +1,48 @@
+"""The failures and POSTs of visits, each with the page that was seen last."""
+
+import numpy as np
+
+from smds_cli.model import FAILED_ASSET, FAILED_PAGE, POSTED, Array, Columns, take
+from smds_cli.pages.rules import EXCLUDED
+from smds_cli.schema import GET, POST
+from smds_cli.visits.grouping import among, last_before
+from smds_cli.visits.roles import REASONS
+from smds_cli.visits.urls import Urls
+
+
+def actions_of(
+    rows: Columns, lines: Array, visits: Array, views: Columns, shown: Array, urls: Urls
+) -> Columns:
+    """`lines` are rows, and `visits` theirs or -1. Only a failed page needs no visit."""
+    reasons, statuses, methods = (rows[name][lines] for name in ("reason", "status", "method"))
+    failed_asset = (reasons == 0) & (methods == GET) & ((statuses >= 400) | (statuses < 200))
+    failed_page = reasons == REASONS.index("failed")
+    wanted = np.flatnonzero(failed_asset | failed_page | (methods == POST))
+    lines, visits = lines[wanted], visits[wanted]
+    kinds = np.select(
+        [failed_page[wanted], failed_asset[wanted]], [FAILED_PAGE, FAILED_ASSET], POSTED
+    )
+    before = _view_before(rows, lines, visits, views, shown)
+    in_visit = before >= 0
+    actions = {name: rows[name][lines] for name in ("time", "page", "referrer", "status")} | {
+        "kind": kinds,
+        "visit": np.where(in_visit, visits, -1),
+        "came_from": np.where(in_visit, np.append(views["page"], 0)[before], -1),
+    }
+    excluded = (urls.page_kinds.values[actions["page"]] & EXCLUDED > 0) & (reasons[wanted] > 0)
+    return take(actions, in_visit & ~excluded | (kinds == FAILED_PAGE))
+
+
+def _view_before(rows: Columns, lines: Array, visits: Array, views: Columns, shown: Array) -> Array:
+    """For each line, the last view of its visit until then, or -1."""
+    near = np.flatnonzero(among(views["visit"], visits))
+    owners = np.append(views["visit"][near], visits)
+    times, logged = (
+        np.append(views["time"][near], rows["time"][lines]),
+        np.append(shown[near], lines),
+    )
+    order = np.lexsort((logged, times, owners))
+    before = last_before(owners[order], order < len(near))
+    found = np.empty(len(order), np.int64)
+    found[order] = np.where(before >= 0, np.append(near, lines)[order[before]], -1)
+    return found[len(near) :]

@@ -19,6 +19,7 @@ site:
   own_hosts: [blog.example.com]   # part of the site, though not in this log
   channels:
     social: [teaforum.example]
+  calls: [/partials/*]            # fetched by scripts, too seldom to be learnt
 
 bots:
   bot_agents: [AcmeLinkCheck] # a machine that no list knows

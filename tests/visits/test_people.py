@@ -109,6 +109,10 @@ MACHINES = {
     ],
     "unproven: a slow tour": crawl(PRODUCTS[:4], 60),
     "unproven: spam on every page": crawl(PRODUCTS[:4], 9, referrer="https://spam.example/"),
+    "fleet: one page at a time": crawl(PRODUCTS[:7], 2500),
+    "fleet: links, and never an asset": [
+        Browser(n, agent=OTHER).tour(PRODUCTS[:2], assets=0) for n in range(10)
+    ],
     "link_scan: in a browser": [
         Browser().open("/a").open("/b", 0, referrer="-").open("/c", 1, referrer="-")
     ],
@@ -147,6 +151,10 @@ PEOPLE = {
     "a link, and no assets": Browser(agent=OTHER).tour(["/a", "/b"], assets=0),
     "a download": Browser(agent=OTHER).open("/a.pdf", assets=0),
     "no referrers": Browser(agent=OTHER, policy="no-referrer").tour(PRODUCTS[:5], assets=3),
+    "a long tour of cached pages": Browser().tour(PRODUCTS[:12], assets=0, status=304),
+    "an extension reads robots.txt": (
+        Browser().open("/a").ask("/wp-json/x").ask("/robots.txt", 1, referrer="-")
+    ),
     "tabs": tabs(Browser()),
     "a script reads the sitemap": Browser().open("/a").ask("/sitemap.xml", 1),
     "a script asks who it is": Browser().open("/a", assets=0).ask("/.auth/me", 1, status=401),
@@ -158,7 +166,8 @@ PEOPLE = {
 
 @pytest.mark.parametrize("name", PEOPLE)
 def test_people_with_little_proof_or_one_odd_request(write, name):
-    path = write(log_of(*people(), PEOPLE[name]))
+    others = [Browser(100 + n).tour([*USUAL, "/welcome"]) for n in range(12)]
+    path = write(log_of(*others, PEOPLE[name]))
     assert counts(path).bots == {}
     assert len(pages(path)) > 12
 
@@ -230,3 +239,27 @@ def test_a_big_day_is_learnt_from_its_start_however_it_is_read(write, state, mon
         found = full_records(write(lines[first : first + 700], f"{first}"), state=state)
     assert found == full_records(write(lines))
     assert len(found) == len(list(planted.visits()))
+
+
+def test_with_no_assets_only_a_fleet_that_comes_by_no_link_is_dropped(write):
+    bare = [Browser(100 + n).tour(assets=0) for n in range(12)]
+    for referrer, bots in (("-", {"fleet": 60}), ("https://news.example/", {})):
+        crowd = [Browser(n, referrer=referrer, agent=OTHER).ask("/tool") for n in range(60)]
+        assert counts(write(log_of(*bare, *crowd))).bots == bots
+
+
+def test_fetching_a_frame_is_no_proof(write):
+    framed = [
+        Browser(100 + n).tour([*USUAL, "/shops"]).ask("/map").ask("/pin.png", on="/map")
+        for n in range(12)
+    ]
+    crawler = Browser().tour([*PRODUCTS[:12], "/shops"], assets=0).ask("/map")
+    assert counts(write(log_of(*framed, crawler))).bots == {"unproven": 13}
+
+
+def test_a_slice_in_shares_keeps_the_order_within_each_second(write, monkeypatch):
+    rush = [Browser(n, at=n // 9).tour(["/", f"/{n % 7}", "/cart"], after=9) for n in range(200)]
+    path = write(through_a_cdn(log_of(*rush)))
+    expected = full_records(path)
+    monkeypatch.setattr(slices, "ROWS_PER_MB", 1)
+    assert full_records(path, memory_mb=64) == expected

@@ -307,3 +307,34 @@ def test_a_row_of_tabs_is_no_row_of_calls(unusual):
         return browser.open("/list").ask("/item/a", 30).ask("/item/b", 4).ask("/item/c", 4)
 
     assert unusual(*several(script, 20)) == {"/list /item/a /item/b /item/c": 20}
+
+
+def test_a_call_that_mostly_opens_pages_shows_no_return_when_it_polls(unusual):
+    def script(browser, _):
+        return browser.open("/a").ask("/who").open("/b").ask("/who")
+
+    idle = script(Browser(9), 0)
+    for _ in range(4):
+        idle.ask("/who", 60, on="/a")
+    assert unusual(*several(script), idle) == {"/a /b": 7}
+
+
+def test_a_call_that_often_polls_shows_no_return_even_once(unusual):
+    def script(browser, _):
+        browser.open("/a").ask("/who").open("/b").ask("/who")
+        for _ in range(4):
+            browser.ask("/who", 60)
+        return browser.ask("/who", 7, on="/a")
+
+    assert unusual(*several(script)) == {"/a /b": 6}
+
+
+def test_a_page_that_people_arrive_on_is_no_call(unusual):
+    manual = several(
+        lambda b, _: b.ask("/api/users").ask("/favicon.ico", on="/").open("/b", 30, referrer="-"),
+        policy="origin",
+    )
+    assert unusual(*manual, policy="origin") == {"/api/users /b": 6}
+    linked = several(lambda browser, _: browser.open("/a").ask("/b", 2))
+    found = [Browser(n, referrer=GOOGLE).ask("/b") for n in (8, 9)]
+    assert unusual(*linked, *found) == {"/a /b": 6, "/b": 2}

@@ -36,7 +36,7 @@ def at_a_beat(told: Told, calls: Array) -> Array:
     gaps[run_starts(keys[order])] = 0
     beats = steady(gaps)
     beats[1:] &= beats[:-1]  # two like gaps are chance
-    for _ in range(2):
+    for _ in range(3):  # back to the request that began the beat
         beats[:-1] |= beats[1:]
     polled = np.zeros(len(calls), np.bool_)
     polled[rows[order[beats]]] = True

@@ -129,9 +129,9 @@ MACHINES = {
 @pytest.mark.parametrize("name", MACHINES)
 def test_machines_with_a_browsers_agent(write, name):
     tour = [*USUAL, "/welcome"]
-    others = [Browser(100 + n).tour(tour) for n in range(12)]
+    others = [Browser(100 + n).tour(tour) for n in range(20)]
     rule, path = name.partition(":")[0], write(log_of(*others, *MACHINES[name]))
-    assert (list(counts(path).bots), pages(path)) == ([rule], [tour] * 12)
+    assert (list(counts(path).bots), pages(path)) == ([rule], [tour] * 20)
     assert rule not in counts(path, skip_rules=[rule]).bots
     assert not counts(path, keep_bots=True).bots
     assert not counts(path, human_agents=["chrome"]).bots

@@ -56,6 +56,7 @@ class _Trail:
             urls.of_referrers(part, requests["referrer"]) for part in ("way", "place")
         )
         self.inner = (self.way == SITE) & (self.named != ROOT)
+        self.unchanged = requests["status"] == 304
         before = previous(self.party)
         self.waited = self.since(before)
         # What a redirect or a form leads to comes at once too.
@@ -119,12 +120,13 @@ def _signs(trail: _Trail, as_api: Array) -> Columns:
     stayed &= (trail.shape[trail.next_sibling] != trail.shape) | (
         trail.place[trail.next_sibling] == trail.place
     )
+    reloaded = trail.unchanged & (repeated | (trail.place[trail.next_sibling] == trail.place))
     sent_on = trail.led_here | trail.after_post | (trail.way == HANDS_BACK)
     return {
         "inner": trail.inner,
         "prompt": prompt & ~trail.led_here,
         "unseen": unseen & ~trail.led_here,
-        "in_place": (prompt | unseen | repeated | stayed) & ~trail.led_here,
+        "in_place": (prompt | unseen | (repeated | stayed) & ~reloaded) & ~trail.led_here,
         "went_on": until_sibling <= LONGEST_PAUSE,
         "passed_on": prompt & trail.inner & sent_on[trail.page] & ~as_api,
         "beat": repeated & is_beat(gaps, gaps[trail.last_time]),

@@ -25,7 +25,9 @@ def verdicts(evidence: Columns, own: Array, sends_referrers: Array, names_pages:
     counted = own | (evidence["host"] == 0) & ~sends_referrers
     evidence = evidence | {"counted": counted, "names_pages": names_pages}
     # Few paths show any sign at all, and the rest need not be summed.
-    signs = (evidence["in_place"] + evidence["as_api"] > 0) & counted | (evidence["as_script"] > 0)
+    signs = (evidence["in_place"] + evidence["beat"] + evidence["as_api"] > 0) & counted | (
+        evidence["as_script"] > 0
+    )
     rows = np.flatnonzero(among(evidence["shape"], evidence["shape"][signs]))
     count = 1 + len(rows) // ROWS_AT_ONCE
     shares = evidence["shape"][rows] % count

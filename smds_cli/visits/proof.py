@@ -173,9 +173,8 @@ def _in_a_fleet(crowd: _Crowd) -> Array:
     fleet |= crowd.follows_links & ~visits["shared"] & (pages > (PAGES_OF_A_CRAWL - 1) * _ONE)
     fleet &= ~crowd.proven & ~crowd.returning & ~(visits["blind"] & (visits["pauses"] > 0))
     # Some crawlers send referrers and wait, but no browser goes without assets time after time.
-    without_assets = (
-        (crowd.agent.sum(visits["loaded"]) == 0) & ~visits["blind"] & crowd.page_loads_assets
-    )
+    without_assets = (crowd.agent.sum(visits["loaded"]) == 0) & (visits["pages"] > 0)
+    without_assets &= crowd.loads_assets & ~visits["blind"]
     return fleet | without_assets & (crowd.agent.sum(crowd.could_prove) >= 2 * FEWEST_PEOPLE)
 
 

@@ -338,3 +338,11 @@ def test_a_page_that_people_arrive_on_is_no_call(unusual):
     linked = several(lambda browser, _: browser.open("/a").ask("/b", 2))
     found = [Browser(n, referrer=GOOGLE).ask("/b") for n in (8, 9)]
     assert unusual(*linked, *found) == {"/a /b": 6, "/b": 2}
+
+
+def test_a_page_that_is_often_reloaded_is_no_call(unusual):
+    def script(browser, _):
+        browser.open("/a").ask("/tool.html", 30)
+        return browser.ask("/tool.html", 7, status=304).ask("/tool.html", 50, status=304)
+
+    assert unusual(*several(script)) == {"/a /tool.html": 6}

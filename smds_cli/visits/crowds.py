@@ -7,7 +7,7 @@ from smds_cli.schema import CDN, GET
 from smds_cli.visits.call_evidence import LONGEST_PAUSE
 from smds_cli.visits.grouping import among, latest, mixed, places_in, previous
 from smds_cli.visits.lines import is_answered
-from smds_cli.visits.urls import SITE, Urls
+from smds_cli.visits.urls import ROOT, SITE, Urls
 from smds_cli.visits.windows import days_of, tallied
 
 AGENTS_OF_A_CROWD, ARRIVALS_OF_A_CROWD = 5, 30
@@ -72,6 +72,7 @@ def _edges(lines: Columns, linked: Array, urls: Urls) -> Columns:
     """The networks of a CDN that no list knows: a page goes to one address, its links to others."""
     place = urls.of_pages("place", lines["page"])
     named, times = urls.of_referrers("place", lines["referrer"]), lines["time"].astype(np.int64)
+    linked = linked & (named != ROOT) & (named != place)  # those are also sent on arrival
 
     def given(field: str) -> Array:
         """The line that gave the page named to the same visitor or agent, or -1."""

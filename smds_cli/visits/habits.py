@@ -18,7 +18,7 @@ FEWEST_LOADERS = 5
 COUNTS = (
     "loaders",  # of a page and of assets
     "movers",  # with a pause between two requests
-    "namers",  # movers who named a page other than the root
+    "namers",  # of a page other than the root
 )
 TYPES = {"day": "<i8", "host": "<u8"} | dict.fromkeys(COUNTS, "<u4")
 """Those who named the `host` in a referrer or, under host 0, all of them."""
@@ -68,7 +68,7 @@ def gather(requests: Columns, assets: Columns, urls: Urls) -> Columns:
     rows = tallied(mixed(rows["party"], rows["host"]), rows, {"inner": rows["inner"]})
     counts = {"loaders": among(rows["party"], loaders) & among(rows["party"], everyone["party"])}
     counts["movers"] = among(rows["party"], movers)
-    counts["namers"] = counts["movers"] & (rows["inner"] > 0)
+    counts["namers"] = rows["inner"] > 0
     labels = {name: rows[name] for name in ("day", "host")}
     return tallied(mixed(rows["host"], rows["day"]), labels, counts)
 

@@ -200,7 +200,7 @@ def _crawls_politely(crowd: _Crowd) -> Array:
     visits = crowd.visits
     works_through_lists = 2 * visits["onward"] < visits["moves"]
     suspect = visits["pages"] >= np.where(works_through_lists, 1, 2) * PAGES_OF_A_CRAWL
-    suspect &= ~visits["loaded"] & ~visits["revalidated"]
+    suspect &= ~(visits["loaded"] | visits["revalidated"] | visits["blind"])
     long = crowd.likely_people & (visits["pages"] > TOUR) & ~suspect
     loaders, others = (
         crowd.weight(crowd.site, long & (visits["loaded"] == x)) for x in (True, False)

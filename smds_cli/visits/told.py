@@ -46,7 +46,7 @@ class Told:
         self.named = urls.of_referrers("place", lines["referrer"])
         self.own = site.is_own(lines["referrer"], self.days) & ~self.plain
         self.is_root = self.named == ROOT
-        self.vague = self.own & ~site.habits.names_pages(self.days)
+        self.vague = self.own & self.is_root & ~site.habits.names_pages(self.days)
         self.blind = ~site.habits.sends_referrers(self.days) | (self.way == UNLOGGED)
         agents = urls.agent_kinds.values[lines["agent"]]
         self.judged = (lines["method"] != EVENT) & (agents != crawlers.EXEMPT)

@@ -263,3 +263,15 @@ def test_a_slice_in_shares_keeps_the_order_within_each_second(write, monkeypatch
     expected = full_records(path)
     monkeypatch.setattr(slices, "ROWS_PER_MB", 1)
     assert full_records(path, memory_mb=64) == expected
+
+
+def test_neighbours_who_arrive_from_the_root_are_no_cdn(write):
+    browsers = [Browser(at=600 * n).show("/").tour(["/", "/a"]) for n in range(20)]
+    lines = [t.replace(b.client, f"192.0.2.{n}") for n, b in enumerate(browsers) for t in log_of(b)]
+    assert pages(write(lines)) == [["/", "/a"]] * 20
+
+
+def test_with_no_referrers_a_long_slow_tour_with_no_assets_is_a_persons(write):
+    others = [Browser(100 + n).tour([*USUAL, "/welcome"]) for n in range(20)]
+    lines = log_of(*others, Browser().tour(PRODUCTS[:15], assets=0))
+    assert counts(write([text.partition(' 5 "')[0] + " 5" for text in lines])).bots == {}

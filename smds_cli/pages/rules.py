@@ -10,17 +10,7 @@ from smds_cli.pages.software import software
 from smds_cli.pages.spelling import ROUTE_MARK, host_name, without_route_mark
 from smds_cli.schema import HOST_MARK
 
-KINDS = (
-    "for_crawlers",
-    "feed",
-    "call",
-    "back_office",
-    "login",
-    "back_door",
-    "bait",
-    "secret",
-    "api",
-)
+KINDS = "for_crawlers feed call back_office login back_door bait secret api".split()
 FOR_CRAWLERS, FEED, CALL, BACK_OFFICE, LOGIN, BACK_DOOR, BAIT, SECRET, API = (
     1 << n for n in range(9)
 )

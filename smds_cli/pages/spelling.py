@@ -16,7 +16,8 @@ MAX_QUERY = 4096
 _CLEAN_PATH = re.compile(rb"(?:/(?!\.)[\w~.-]*+)++")
 _SCHEME_AND_HOST = re.compile(rb"(?:[A-Za-z][A-Za-z0-9+.-]*+://(?:[^/?#@]*+@)?([^/?#]*+))")
 _BARE_HOST = re.compile(rb"([\w-]++(?:\.[\w-]++)++(?::\d+)?|localhost(?::\d+)?)(?=/)")
-_EVENT_NAME = re.compile(rb"[^/]*|(?![^/]*(?://|\.\w+/))[^/=][^=]*\s[^=]*")  # no slash, or prose
+# With no slash, or else prose: it has a space, and no host, leading slash or query.
+_EVENT_NAME = re.compile(rb"[^/]*+|(?![^/]*(?://|\.\w++/))(?!/)[^=\s]++\s[^=]*+")
 _PERCENT = re.compile(rb"%([0-9A-Fa-f]{2})?")
 _SESSION_ID = re.compile(rb";[^/]*=[^/]*|/\([A-Z]\([^/]*\)\)(?=/)")  # Java's and ASP.NET's
 _PLAIN_VALUE = re.compile(r"[\w./:(),-][\w./:(),&'\u2019! -]*")

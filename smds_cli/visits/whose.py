@@ -21,6 +21,7 @@ from smds_cli.visits.rows import (
     OWN,
     PAGE,
     REDIRECT,
+    ROOTED,
     SENT,
     SENT_OFF,
     SHARED,
@@ -68,8 +69,8 @@ def whose(rows: Rows, row: int, chains: Chains) -> tuple[int, int]:
     flags, visit, node = rows.flags[row], -1, -1
     if not flags & SHARED:
         visit = _by_party(rows, row, chains)
-    # A page that names itself, as after a redirect from `www.`, came from nobody else's visit.
-    arrives = not flags & SHARED and rows.role[row] == PAGE and rows.named[row] == rows.place[row]
+    # A home page that names itself, as from the site's other host, is on nobody else's visit.
+    arrives = flags & (ROOTED | SHARED) == ROOTED and rows.named[row] == rows.place[row]
     if visit < 0 and flags & OWN and not flags & (ALONE | VAGUE) and not arrives:
         node = _by_place(rows, row, chains)
         visit = rows.visit[node] if node >= 0 else -1

@@ -51,7 +51,7 @@ class Linker:
         nodes, shared = self.open_nodes(line), line.flags & r.SHARED
         mine = [x for x in nodes if party(x) == party(line)]
         near, node = mine[0] if mine and not shared else None, None
-        arrives = not shared and line.role == r.PAGE and line.named == line.place
+        arrives = not shared and line.flags & r.ROOTED and line.named == line.place
         if not (near or arrives) and line.flags & r.OWN and not line.flags & (r.ALONE | r.VAGUE):
             alike = [x for x in nodes if (x.browser, x.place) == (line.browser, line.named)]
             near = node = cheapest([x for x in alike if not x.flags & r.ALONE], cost_by_place)

@@ -346,3 +346,8 @@ def test_a_page_that_is_often_reloaded_is_no_call(unusual):
         return browser.ask("/tool.html", 7, status=304).ask("/tool.html", 50, status=304)
 
     assert unusual(*several(script)) == {"/a /tool.html": 6}
+
+
+def test_with_no_referrers_a_manual_under_api_is_known_by_its_arrivals(unusual):
+    readers = several(lambda browser, _: browser.tour(["/api/users", "/b"]), policy="no-referrer")
+    assert unusual(*readers, policy="no-referrer") == {"/api/users /b": 6}

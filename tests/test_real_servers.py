@@ -1,8 +1,6 @@
 """Logs written by a real nginx and Apache on loopback, and rotated by a real logrotate."""
 
 import http.client
-import os
-import shutil
 import socket
 import subprocess
 import time
@@ -12,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import smds_cli
+from benchmarks.bed.server import program as find_program
 from tests.logs import counts, pages
 
 VISITS = {
@@ -48,8 +47,7 @@ APACHE_MODULES = Path("/usr/lib/apache2/modules")
 
 
 def program(name):
-    path = shutil.which(name, path=os.environ["PATH"] + ":/usr/sbin")
-    return path or pytest.skip(f"{name} is not installed")
+    return find_program(name) or pytest.skip(f"{name} is not installed")
 
 
 def free_port():

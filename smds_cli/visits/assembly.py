@@ -29,8 +29,7 @@ from smds_cli.visits.outcome import BOT, Outcome
 from smds_cli.visits.slices import Summary, read_slices
 from smds_cli.visits.spool import Spool
 
-AT_ONCE = 1 << 18
-"""Sessions whose views are worked on together."""
+SESSIONS_AT_ONCE = 1 << 18
 
 
 class Assembled(NamedTuple):
@@ -52,8 +51,8 @@ def assemble(store: Store, settings: Settings, outcome: Outcome, threads: Execut
     offsets = offsets_of(visits["length"])
 
     def parts() -> Iterator[Columns]:
-        for first in range(0, len(offsets) - 1, AT_ONCE):
-            bounds = offsets[first : first + AT_ONCE + 1]
+        for first in range(0, len(offsets) - 1, SESSIONS_AT_ONCE):
+            bounds = offsets[first : first + SESSIONS_AT_ONCE + 1]
             opens = np.zeros(bounds[-1] - bounds[0], np.bool_)
             opens[bounds[:-1] - bounds[0]] = True
             yield take(views, slice(bounds[0], bounds[-1])) | {"opens": opens}
@@ -81,8 +80,8 @@ def assemble(store: Store, settings: Settings, outcome: Outcome, threads: Execut
     chosen = np.flatnonzero(sequences.lengths <= settings.sessions.max_steps)
     chosen = _in_order(chosen, sequences, visits["time"], ends)
     spool = Spool(step_types, room)
-    for first in range(0, len(chosen), AT_ONCE):
-        spool.append(take(steps, sequences.positions(chosen[first : first + AT_ONCE])))
+    for first in range(0, len(chosen), SESSIONS_AT_ONCE):
+        spool.append(take(steps, sequences.positions(chosen[first : first + SESSIONS_AT_ONCE])))
     steps = spool.columns()
     sessions = Sessions(
         pages=list(names.places),

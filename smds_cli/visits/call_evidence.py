@@ -13,7 +13,7 @@ from smds_cli.visits.bots import is_beat
 from smds_cli.visits.grouping import among, latest, mixed, previous
 from smds_cli.visits.lines import is_answered, is_get
 from smds_cli.visits.urls import FINDER, HANDS_BACK, ROOT, SITE, Urls
-from smds_cli.visits.windows import days_of, tallied
+from smds_cli.visits.windows import WORD, day_and_word, days_of, tallied
 
 AT_ONCE, PAUSE, LONGEST_PAUSE = 2, 10, 1800
 """In seconds."""
@@ -136,19 +136,14 @@ def _signs(trail: _Trail, as_api: Array) -> Columns:
 
 
 def _namings(requests: Columns, assets: Columns, leads: Array, urls: Urls) -> Columns:
-    def keys(rows: Columns) -> Array:
-        return days_of(rows["time"]) << 32 | rows["referrer"]
-
-    of_requests = keys(requests)
-    named = np.sort(np.append(of_requests, keys(assets)))
+    of_requests = day_and_word(requests, "referrer")
+    named = np.sort(np.append(of_requests, day_and_word(assets, "referrer")))
     found, led = distinct(named), np.sort(of_requests[leads])
-    found = found[urls.of_referrers("way", found & 0xFFFFFFFF) == SITE]
-    labels = {
-        part: urls.of_referrers(part, found & 0xFFFFFFFF) for part in ("place", "shape", "host")
-    }
+    found = found[urls.of_referrers("way", found & WORD) == SITE]
+    labels = {part: urls.of_referrers(part, found & WORD) for part in ("place", "shape", "host")}
     return labels | {
         "day": found >> 32,
-        "as_script": urls.of_referrers("script", found & 0xFFFFFFFF),
+        "as_script": urls.of_referrers("script", found & WORD),
         **{
             name: some.searchsorted(found, "right") - some.searchsorted(found)
             for name, some in (("named", named), ("led", led))

@@ -11,12 +11,11 @@ from smds_cli.model import Array, Columns, distinct, run_starts, take
 from smds_cli.visits.grouping import among, by_visitor, last_before, mixed
 from smds_cli.visits.lines import is_answered, is_get
 from smds_cli.visits.urls import ROOT, SITE, Urls, digest
-from smds_cli.visits.windows import Windows, days_of, tallied
+from smds_cli.visits.windows import WORD, Windows, day_and_word, days_of, tallied
 
 FEWEST_PAGES = FEWEST_VISITORS = 3
 LINK_SECONDS, ASSET_SECONDS = 1800, 5
 STAYED_SHARE = 0.1
-_ID = 0xFFFFFFFF  # the half of a key that is not its day
 
 
 class HostDay(msgspec.Struct, array_like=True):
@@ -59,17 +58,19 @@ def own_days(evidence: list[HostDay]) -> list[tuple[HostDay, bool]]:
 def gather(requests: Columns, assets: Columns, urls: Urls) -> Evidence:
     """The lines are those of whole days, and each day is judged by its own alone."""
     served = is_get(requests["method"]) & is_answered(requests["status"])
-    named = distinct(np.concatenate([_by_day(rows, "referrer") for rows in (requests, assets)]))
-    ways = urls.of_referrers("way", named & _ID)
+    named = distinct(
+        np.concatenate([day_and_word(rows, "referrer") for rows in (requests, assets)])
+    )
+    ways = urls.of_referrers("way", named & WORD)
     days_with_referrers = distinct(named[ways >= SITE] >> 32).tolist()
     named = named[ways == SITE]
-    days, hosts = named >> 32, urls.of_referrers("host", named & _ID)
+    days, hosts = named >> 32, urls.of_referrers("host", named & WORD)
     keys = mixed(hosts, days)
-    settled = _with_our_pages(named, keys, distinct(_by_day(requests, "page")[served]), urls)
+    settled = _with_our_pages(named, keys, distinct(day_and_word(requests, "page")[served]), urls)
     asked = named[~among(keys, settled)]
     names = ("time", "party", "referrer")
     visitors = np.concatenate(
-        [rows["party"][among(_by_day(rows, "referrer"), asked)] for rows in (requests, assets)]
+        [rows["party"][among(day_and_word(rows, "referrer"), asked)] for rows in (requests, assets)]
     )
     parts = [
         {name: requests[name] for name in (*names, "page")}
@@ -93,18 +94,14 @@ def gather(requests: Columns, assets: Columns, urls: Urls) -> Evidence:
     return Evidence(found, days_with_referrers)
 
 
-def _by_day(rows: Columns, field: str) -> Array:
-    return days_of(rows["time"]) << 32 | rows[field]
-
-
 def _with_our_pages(named: Array, keys: Array, served: Array, urls: Urls) -> Array:
     """The keys of the hosts whose referring pages are mostly pages that the log served that day."""
-    places = urls.of_referrers("place", named & _ID)
+    places = urls.of_referrers("place", named & WORD)
     pages = mixed(places, named >> 32)
     # Every site has a root, and a host's `www.` twin names the same pages.
     once = np.unique(mixed(keys, pages), return_index=True)[1]
     once = once[places[once] != ROOT]
-    ours = among(pages[once], mixed(urls.of_pages("place", served & _ID), served >> 32))
+    ours = among(pages[once], mixed(urls.of_pages("place", served & WORD), served >> 32))
     found = tallied(keys[once], {"key": keys[once]}, {"ours": ours, "all": np.ones_like(ours)})
     return found["key"][(found["ours"] >= FEWEST_PAGES) & (2 * found["ours"] >= found["all"])]
 

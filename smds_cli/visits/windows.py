@@ -8,11 +8,17 @@ from smds_cli.visits.grouping import by_time, grouped
 
 WINDOW_DAYS = 14
 """On either side."""
+WORD = 0xFFFFFFFF
 _APART = 1 << 20  # more days than any stamp has
 
 
 def days_of(seconds: Array) -> Array:
     return (seconds // DAY).astype(np.int64)
+
+
+def day_and_word(rows: Columns, field: str) -> Array:
+    """One key for both: the day is `key >> 32`, and the word's id `key & WORD`."""
+    return days_of(rows["time"]) << 32 | rows[field]
 
 
 class Windows:

@@ -272,6 +272,7 @@ _TABLE = (
     Field("client", "special", "<u8", of_sender=True),
     Field("network", "special", "<u8", of_sender=True),
     Field("address_kind", "special", "u1", of_sender=True),
+    Field("address_masked", "special", "u1", of_sender=True),  # cut short, hashed, or a name
     Field("sender", "special", "<u4"),  # a row of the block's senders
     Field("loads", "special", "<u4"),  # the assets that a mark stands for
 )

@@ -14,7 +14,7 @@ from smds_cli.ingest.ledger import Ledger, digest_of
 from smds_cli.ingest.outcome import Ingested
 from smds_cli.ingest.overlap import find_overlap
 from smds_cli.model import Array
-from smds_cli.read import diagnosis, event_tables, spmf
+from smds_cli.read import diagnosis, event_tables, excerpts, likeness, spmf
 from smds_cli.read.chunks import Chunk, Chunker, FileSpan
 from smds_cli.read.files import OpenFile
 from smds_cli.read.reader import BAD_LINES_SHOWN, BadLine, ChunkResult, formats_for, read_chunk
@@ -97,7 +97,7 @@ class Appender:
                 passage = _Passage(opened.name, b"")
                 self._read_lines(opened, Chunker(text, cells), passage, file, progress)
             return
-        diagnosis.refuse_non_text(opened.name, head)
+        likeness.refuse_non_text(opened.name, head)
         if spmf.is_spmf(head):
             if self._store.lasting:
                 raise InputError(
@@ -129,7 +129,7 @@ class Appender:
                 "Nothing was added."
             )
         for passage in self._with_bad_lines[:FILES_WITH_EXAMPLES]:
-            shown = list(map(diagnosis.located, passage.bad_lines))
+            shown = list(map(excerpts.located, passage.bad_lines))
             self._ingested.examples.setdefault("malformed", Counter()).update(shown)
             note("\n  ".join([f"{passage.name}: {passage.failed:,} malformed, left out.", *shown]))
         if self._resolver.used_zone:
@@ -170,7 +170,7 @@ class Appender:
         self._queue.afterwards(partial(self._close, passage, opened, file))
 
     def _submit(self, then: Callable[[ChunkResult], None], chunk: Chunk | FileSpan) -> None:
-        self._queue.submit(then, read_chunk, chunk, self._settings.reading, self._explain)
+        self._queue.submit(then, read_chunk, chunk, [self._settings.reading], self._explain)
 
     def _key(self, chunk: Chunk, chunker: Chunker) -> bytes | None:
         """The hash of the first data line. Until there is one, a file has no identity."""
@@ -229,7 +229,7 @@ class Appender:
         if parent is None and self._ledger.with_key(own_key):
             return
         self._ledger.supersede(key, after_lines, rest)
-        result = read_chunk(rest, self._settings.reading, self._explain)
+        result = read_chunk(rest, [self._settings.reading], self._explain)
         if parent is None and result.reasons["oversized"]:
             raise InputError(f"{passage.name}, line 1: one line of over 1 MiB. Name an access log.")
         if parent is None and not result.scans:

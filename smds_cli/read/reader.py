@@ -19,6 +19,7 @@ from smds_cli.read.event_tables import table_layout
 from smds_cli.read.formats import format_strings
 from smds_cli.read.formats.json_lines import json_format, keys_in, optional_keys_in
 from smds_cli.read.formats.presets import NamedPreset, TextPreset, plain, presets
+from smds_cli.read.likeness import Unread, unread_in
 from smds_cli.read.scan import operations, scanner
 from smds_cli.read.scan.assets import asset_table
 from smds_cli.read.scan.json_keys import with_new_keys
@@ -53,12 +54,18 @@ class ChunkResult:
     reasons: Counter[str] = field(default_factory=Counter)
     short_hashes: bytes = b""
     bad_lines: list[BadLine] = field(default_factory=list)
+    unread: Unread | None = None
     formats: list[str] = field(default_factory=list)
+    fits_first: bool = False  # the first reading read a line
     assets: list[Scan] = field(default_factory=list)  # only when explaining
 
 
-def read_chunk(chunk: Chunk | FileSpan, reading: Reading, explain: bool = False) -> ChunkResult:
-    formats, chunk = formats_for(reading), chunk.load() if isinstance(chunk, FileSpan) else chunk
+def read_chunk(
+    chunk: Chunk | FileSpan, readings: list[Reading], explain: bool = False
+) -> ChunkResult:
+    """Each line goes to the first of the readings that has a format for it."""
+    formats = list(map(formats_for, readings))
+    chunk = chunk.load() if isinstance(chunk, FileSpan) else chunk
     lines = chunk.lines()
     result = ChunkResult(short_hashes=lines.short_hashes().tobytes())
     _Pass(formats, result, explain).read(lines, np.arange(len(lines)), chunk)
@@ -156,8 +163,9 @@ def _text_layout(name: str, preset: TextPreset, key: str | None = None) -> Layou
 class _Pass:
     """Offers each unread line to each format. A line reads the same whatever its neighbours."""
 
-    def __init__(self, formats: Formats, result: ChunkResult, explain: bool) -> None:
-        self.formats, self.result, self.explain = formats, result, explain
+    def __init__(self, choices: list[Formats], result: ChunkResult, explain: bool) -> None:
+        self.choices, self.formats = choices, choices[0]
+        self.result, self.explain = result, explain
         self.stops: dict[int, int] = {}
 
     def read(self, lines: Lines, numbers: Array, chunk: Chunk, wrapped: bool = False) -> None:
@@ -168,18 +176,10 @@ class _Pass:
         elif not wrapped and self._unwrap(lines, chunk):
             return
         else:
-            self._w3c(lines, numbers, chunk.header or self.formats.header)
-            head = lines.data[:2048].tobytes()
-            hinted = [
-                hint is not None and hint.search(head) is not None for hint, _ in self.formats.text
-            ]
-            layouts = [layout for _, layout in self.formats.text]
-            self._json(lines, numbers, bare=True)
-            for index in sorted(range(len(layouts)), key=lambda index: not hinted[index]):
-                if not len(unread := lines.unread()):
-                    break
-                self._scan(lines, unread, numbers, layouts[index])
-            self._json(lines, numbers, bare=False)
+            for formats in self.choices:
+                self.formats = formats
+                self._offer(lines, numbers, chunk.header or formats.header)
+        self.result.unread = unread_in(lines, bool(chunk.table))
         self.result.bad_lines = [
             BadLine(
                 int(numbers[line]),
@@ -187,8 +187,22 @@ class _Pass:
                 self.stops.get(line, 0),
                 bool(chunk.table),
             )
-            for line in lines.unread()[:BAD_LINES_SHOWN].tolist()
+            for line in self.result.unread.examples[:BAD_LINES_SHOWN]
         ]
+
+    def _offer(self, lines: Lines, numbers: Array, header: str) -> None:
+        self._w3c(lines, numbers, header)
+        head = lines.data[:2048].tobytes()
+        hinted = [
+            hint is not None and hint.search(head) is not None for hint, _ in self.formats.text
+        ]
+        layouts = [layout for _, layout in self.formats.text]
+        self._json(lines, numbers, bare=True)
+        for index in sorted(range(len(layouts)), key=lambda index: not hinted[index]):
+            if not len(unread := lines.unread()):
+                break
+            self._scan(lines, unread, numbers, layouts[index])
+        self._json(lines, numbers, bare=False)
 
     def _scan(self, lines: Lines, chosen: Array, numbers: Array, layout: Layout) -> None:
         if not len(chosen):
@@ -202,6 +216,7 @@ class _Pass:
         name = layout.name
         name = self.formats.name_of(lines.text(scan.first_line)) if name == LOOSE else name
         self.result.formats.append(name)
+        self.result.fits_first |= self.formats is self.choices[0]
         if self.explain and len(assets := chosen[lines.reasons[chosen] == ASSET]):
             self.result.assets.append(scanner.scan(lines, assets, layout, asset_table(())))
             lines.reasons[assets] = ASSET

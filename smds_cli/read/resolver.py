@@ -45,12 +45,12 @@ IGNORED = 255
 _CLIENT = np.dtype(
     [
         *(("hash", "<u8"), ("address", "<u8"), ("network", "<u8")),
-        *(("host", "<u4"), ("with_agent", "u1"), ("kind", "u1")),
+        *(("host", "<u4"), ("with_agent", "u1"), ("kind", "u1"), ("masked", "u1")),
     ]
 )
 _AGENT = np.dtype([("hash", "<u8"), ("id", "<u4")])
 _PAGE = np.dtype([("page", "<u4"), ("campaign", "<u4")])
-_pack_client, _pack_agent = struct.Struct("<8s8s8sIBB").pack, struct.Struct("<8sI").pack
+_pack_client, _pack_agent = struct.Struct("<8s8s8sIBBB").pack, struct.Struct("<8sI").pack
 _pack_id = struct.Struct("<I").pack
 _NOTHING = (ABSENT_VALUE, b"-", b"")
 _NO_HASH = bytes(8)
@@ -147,6 +147,7 @@ class Resolver:
             "client": clients["address"],
             "network": clients["network"],
             "address_kind": clients["kind"],
+            "address_masked": clients["masked"],
             "agent": agents["id"],
             "host": np.where(hosts != NOT_LOGGED_ID, hosts, clients["host"]),
         }
@@ -224,13 +225,14 @@ class Resolver:
         by_key = key not in ("", "-", '""', "REDACTED")
         address = self._hash(f"client {client}")
         digest = self._hash(f"key {key}") if by_key else address
-        network = self._network_hash(f"network {network_of(client)}")
+        network = self._network_hash(f"network {(start := network_of(client))}")
+        is_masked = start == client or client.endswith((".0", "::", "x", "*"))
         if not client:
             # A table with no agents has its visitors, which may be addresses, as keys.
             kind = IGNORED if key in self._ignored else ADDRESS_NOT_LOGGED
             address = network = _NO_HASH
         host_id = self._host_id(host.encode("latin-1")) if host else 0
-        return _pack_client(digest, address, network, host_id, not by_key, kind)
+        return _pack_client(digest, address, network, host_id, not by_key, kind, is_masked)
 
     def _agent(self, dialect: Dialect, raw: bytes) -> bytes:
         if raw in _NOTHING:

@@ -48,7 +48,7 @@ def test_mutated_lines_as_the_last_bytes_of_a_chunk():
     rng = random.Random(1)
     for _ in range(ROUNDS):
         text = mutated(rng, rng.choice(SAMPLES)[1].encode())
-        result = read_chunk(Chunk(padded(text)), Reading(), explain=True)
+        result = read_chunk(Chunk(padded(text)), [Reading()], explain=True)
         assert result.reasons.total() == len(result.short_hashes) // 2 <= text.count(b"\n") + 1
 
 
@@ -75,7 +75,7 @@ def test_random_format_strings():
         lines = b"\n".join(mutated(rng, rng.choice(SAMPLES)[1].encode()) for _ in range(5))
         try:
             compiled += bool(
-                read_chunk(Chunk(padded(lines)), Reading(" ".join(words))).short_hashes
+                read_chunk(Chunk(padded(lines)), [Reading(" ".join(words))]).short_hashes
             )
         except SmdsError:
             continue

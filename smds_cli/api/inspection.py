@@ -58,7 +58,6 @@ def _described(records: list[StoredLog]) -> list[LogStatus]:
     rows: dict[int, LogStatus] = {}
     for record in records:
         start = iso(record.first_second) if record.first_second >= 0 else None
-        owner = (record.unfinished and record.unfinished.parent) or record.id
-        row = rows.setdefault(owner, LogStatus(record.name, record.formats, 0, start))
+        row = rows.setdefault(record.whole, LogStatus(record.name, record.formats, 0, start))
         row.lines += sum(record.reasons.values())
     return sorted(rows.values(), key=lambda row: (row.start or "", row.name))

@@ -12,7 +12,6 @@ from smds_cli.config.settings import Settings
 from smds_cli.errors import InputError
 from smds_cli.ingest.ledger import Ledger, digest_of
 from smds_cli.ingest.outcome import Ingested
-from smds_cli.ingest.overlap import find_overlap
 from smds_cli.model import Array
 from smds_cli.read import diagnosis, event_tables, excerpts, likeness, spmf
 from smds_cli.read.chunks import Chunk, Chunker, FileSpan
@@ -118,16 +117,6 @@ class Appender:
             raise InputError("SPMF files and logs cannot be mined together. Name only one kind.")
         if self._doubt and not (reasons["request"] or reasons["asset"] or reasons["forgotten"]):
             raise self._doubt
-        if pair := find_overlap(self._store, self._first_new_block):
-            one, other = (
-                self._names.get(log) or self._ledger.logs[log].name
-                for log in sorted(pair, key=lambda log: log in self._names)
-            )
-            raise InputError(
-                f"{other}: its requests largely repeat those of {one}, as a joined file or an "
-                "extract would. Leave the repeated lines out, so that they do not count twice. "
-                "Nothing was added."
-            )
         for passage in self._with_bad_lines[:FILES_WITH_EXAMPLES]:
             shown = list(map(excerpts.located, passage.bad_lines))
             self._ingested.examples.setdefault("malformed", Counter()).update(shown)

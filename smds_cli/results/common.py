@@ -40,6 +40,7 @@ REASONS = {
     "prefetch": "Pages that a browser fetched ahead, with no sign that they were shown.",
     "redirect": "Redirects. The page that they lead to counts.",
     "reload": "The same page twice in a row, or further ranges of one file.",
+    "repeat": "Another log holds the same request, as a merge, an extract or a second export does.",
 }
 
 

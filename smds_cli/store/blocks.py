@@ -1,11 +1,11 @@
 """The stored facts, in blocks that each hold a stretch of one log."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from smds_cli.config.clock import DAY
+from smds_cli.config.clock import DAY, Span
 from smds_cli.facts import TABLES, Facts, Table
 from smds_cli.model import Array, Columns, distinct, row_count
 from smds_cli.schema import FIELDS
@@ -15,6 +15,7 @@ from smds_cli.store.packing import PackedColumns, pack_columns
 
 WEEK = 7 * DAY
 SHORT_RUN = 4096
+REQUESTS_AT_ONCE = 100_000
 
 
 class Index(NamedTuple):
@@ -29,15 +30,26 @@ class Index(NamedTuple):
     def touching(self, first: int, stop: int) -> Array:
         return np.flatnonzero((self.firsts < stop) & (self.lasts >= first))
 
+    def spans(self) -> Iterator[Span]:
+        """Stretches of whole days that cover the blocks. New lines change only the last one."""
+        if not len(self.ids):
+            return
+        first, stop, rows = int(self.firsts.min()) // DAY * DAY, 0, 0
+        for block in np.argsort(self.lasts, kind="stable").tolist():
+            end = (int(self.lasts[block]) // DAY + 1) * DAY
+            if rows >= REQUESTS_AT_ONCE and end > stop:
+                yield first, stop
+                first, rows = stop, 0
+            stop, rows = end, rows + int(self.counts[block])
+        yield first, stop
+
 
 def index(store: Store) -> Index:
     """A file's own order comes first; between files, the one that starts earlier."""
     records = {record.id: record for record in logs.stored_logs(store)}
 
     def place(row: tuple[int, ...]) -> tuple[int, bytes, int, int]:
-        record = records[row[1]]
-        if record.unfinished and record.unfinished.parent:
-            record = records[record.unfinished.parent]
+        record = records[records[row[1]].whole]
         return record.first_second, record.key, row[1], row[0]
 
     rows = sorted(store.sql.execute("select id, log, first, last, count from blocks"), key=place)

@@ -30,6 +30,11 @@ class StoredLog(msgspec.Struct):
     vanished: bool = False
     unfinished: Unfinished | None = None
 
+    @property
+    def whole(self) -> int:
+        """Its id or, for an unfinished line, that of the log which it ends."""
+        return (self.unfinished and self.unfinished.parent) or self.id
+
 
 class SeenFile(msgspec.Struct):
     """Only a hint, which lets a run skip a file or the part of it that is known."""

@@ -21,6 +21,7 @@ from smds_cli.visits.attributes import attributes, label
 from smds_cli.visits.lines import Lines
 from smds_cli.visits.names import PageNames
 from smds_cli.visits.outcome import NAMED_BOT, Outcome
+from smds_cli.visits.repeats import find_repeats
 from smds_cli.visits.site import SiteModel
 from smds_cli.visits.slices import Cleaner
 from smds_cli.visits.told import Context
@@ -47,7 +48,8 @@ def make_history(
 ) -> History:
     """`detailed` adds the attributes and referring pages."""
     urls, outcome = Urls(store, settings), Outcome(explain)
-    lines = Lines(store, urls, settings)
+    surplus = find_repeats(store, urls, settings)
+    lines = Lines(store, urls, settings, surplus)
     site = SiteModel(store, settings, urls, lines, threads)
     Cleaner(store, Context(settings, urls, site), lines, outcome).run(threads)
     assembled = assemble(store, settings, outcome, threads)
@@ -57,7 +59,10 @@ def make_history(
     records = logs.stored_logs(store)
     unstored = logs.line_counts(records)
     del unstored["request"]
-    unstored["asset"] -= outcome.assets_as_views
+    unstored["asset"] -= outcome.assets_as_views + surplus.assets
+    unstored["repeat"] = surplus.requests + surplus.assets
+    if explain and surplus.pages:
+        outcome.examples["repeat"] = surplus.pages
     notes = []
     from_logs = any(record.formats != [TABLE] for record in records)
     if from_logs and lines.have_no_agents and not settings.bots.keep_bots:

@@ -1,4 +1,4 @@
-"""Reads the store's lines for one stretch of time, less those whose agent gives them away."""
+"""Reads the store's lines for one stretch of time, less repeats and named bots."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -13,6 +13,7 @@ from smds_cli.schema import ADDRESS_NOT_LOGGED, EVENT, GET
 from smds_cli.store import blocks
 from smds_cli.store.database import Store
 from smds_cli.visits import crawlers
+from smds_cli.visits.surplus import Surplus
 from smds_cli.visits.urls import Urls
 
 Share = tuple[int, int]
@@ -35,9 +36,9 @@ def is_bare(rows: Columns) -> Array:
 
 
 class Lines:
-    def __init__(self, store: Store, urls: Urls, settings: Settings) -> None:
-        self.index = blocks.index(store)
-        self._store, self._urls, self._keep_bots = store, urls, settings.bots.keep_bots
+    def __init__(self, store: Store, urls: Urls, settings: Settings, surplus: Surplus) -> None:
+        self.index, self._surplus = blocks.index(store), surplus
+        self._urls, self._keep_bots = urls, settings.bots.keep_bots
 
     def read(
         self, table: Table, names: tuple[str, ...], span: Span, share: Share = WHOLE
@@ -46,7 +47,7 @@ class Lines:
         names, urls = tuple(dict.fromkeys(("time", "agent", *names))), self._urls
         parts, named = [complete({}, names, 0)], [complete({}, names[:2], 0)]
         for place in self.index.touching(*span).tolist():
-            rows = blocks.read(self._store, self.index.ids[place], table, names)
+            rows = self._surplus.read(int(self.index.ids[place]), table, names)
             wanted = within(rows["time"], span)
             if share != WHOLE:
                 wanted &= rows["visitor"] % share[1] == share[0]
@@ -59,6 +60,10 @@ class Lines:
         rows = joined(parts[1:] or parts)
         urls.learn(rows)
         return rows, joined(named)
+
+    def repeats_in(self, span: Span) -> bytes:
+        """Changes whenever the repeats of this time do."""
+        return self._surplus.key_for(self.index.ids[self.index.touching(*span)])
 
     def day_starts(self, span: Span, most: int) -> list[Span]:
         """The span of whole days, less what follows each day's first `most` requests."""
@@ -79,13 +84,13 @@ class Lines:
 
     def _times(self, span: Span) -> Iterator[Array]:
         for block in self.index.ids[self.index.touching(*span)].tolist():
-            times = blocks.read(self._store, block, "requests", ["time"])["time"]
+            times = self._surplus.read(block, "requests", ("time",))["time"]
             yield times[within(times, span)]
 
     def hours_with_agents(self, span: Span) -> Array:
         hours = [np.empty(0, np.int64)]
         for block in self.index.ids[self.index.touching(*span)].tolist():
-            rows = blocks.read(self._store, block, "requests", ("time", "agent"))
+            rows = self._surplus.read(block, "requests", ("time", "agent"))
             some = rows["time"][self._urls.agent_kinds.of(rows["agent"]) < crawlers.SILENT] // HOUR
             hours.append(some[run_starts(some)])
         return distinct(np.concatenate(hours))

@@ -14,7 +14,7 @@ from smds_cli.model import Array, Columns, distinct, take, within
 from smds_cli.pages.masking import ADDRESS
 from smds_cli.pages.rules import SCRIPT
 from smds_cli.schema import NOT_LOGGED_ID, NOT_SENT_ID
-from smds_cli.store import blocks, cache
+from smds_cli.store import cache
 from smds_cli.store.database import Store
 from smds_cli.store.packing import PackedColumns, pack_columns
 from smds_cli.visits import call_evidence, calls, crowds, habits, host_evidence
@@ -25,7 +25,6 @@ from smds_cli.visits.urls import FINDER, UNSAID, Urls, digest
 from smds_cli.visits.windows import WINDOW_DAYS, days_of
 from smds_cli.workers import Queue
 
-REQUESTS_AT_ONCE = 100_000
 REQUESTS_A_DAY = 300_000
 """A day's first so many say all that the rest would, and bound the memory."""
 MEMO = "site"
@@ -117,9 +116,9 @@ def _evidence(
         if store.lasting:
             cache.remember(store, MEMO, key, evidence)
 
-    for span in _spans(index):
-        block_ids = index.ids[index.touching(*span)].tolist()
-        keys.append(cache.key_of(span, block_ids, settings.pages, settings.site, settings.bots))
+    for span in index.spans():
+        read = span, index.ids[index.touching(*span)].tolist(), lines.repeats_in(span)
+        keys.append(cache.key_of(read, settings.pages, settings.site, settings.bots))
         if known := cache.recall(store, MEMO, keys[-1], _Evidence):
             ready.append(known)
         else:
@@ -158,18 +157,6 @@ def _gather(
     tables = [module.gather(requests, assets, urls) for module in (call_evidence, habits)]
     tables += found.tables
     return _Evidence(hosts, [pack_columns(store, table) for table in tables])
-
-
-def _spans(index: blocks.Index) -> Iterator[Span]:
-    """Stretches of whole days that cover the store. New lines change only the last one."""
-    first = stop = rows = 0
-    for block in np.argsort(index.lasts, kind="stable").tolist():
-        end = (int(index.lasts[block]) // DAY + 1) * DAY
-        if rows >= REQUESTS_AT_ONCE and end > stop:
-            yield first, stop
-            first, rows = stop, 0
-        stop, rows = end, rows + int(index.counts[block])
-    yield first, stop
 
 
 def _widened(days: Array) -> Array:

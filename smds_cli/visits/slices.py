@@ -37,7 +37,7 @@ _ROW_TYPES = roles.TYPES | rows.FOUND
 class Summary(msgspec.Struct):
     dropped: dict[str, int]
     views_lost: dict[str, int]
-    site: bytes  # the key of what the site model said of its time
+    basis: bytes  # the key of what the site model and the repeats said of its time
 
 
 def read_slices(store: Store, threads: Executor, *, views: bool = True) -> Iterator[Cleaned]:
@@ -99,12 +99,16 @@ class Cleaner:
     def _reach(self, span: Span) -> Span:
         return span[0] - self._margin, span[1] + self._margin
 
+    def _basis(self, span: Span) -> bytes:
+        reach = self._reach(span)
+        return self._context.site.key_for(reach) + self._lines.repeats_in(reach)
+
     def _resume(self) -> int:
         """Keeps the slices that hold from the start on, and returns where they end."""
         store, until, last = self._store, 0, None
         summaries = list(cache.slice_summaries(store, Summary))
         for span, summary in zip(cache.slice_spans(store), summaries, strict=True):
-            if span[0] != until or summary.site != self._context.site.key_for(self._reach(span)):
+            if span[0] != until or summary.basis != self._basis(span):
                 break
             last, until = span
         cache.drop_slices(store, until)
@@ -197,6 +201,5 @@ class Cleaner:
         self._outcome.add_examples(outcome)
         tables = [*map(joined, zip(*parts, strict=True)), self._carried]
         data = msgspec.msgpack.encode([pack_columns(self._store, some) for some in tables])
-        site = self._context.site.key_for(self._reach(span))
-        summary = Summary(+outcome.dropped, +outcome.views_lost, site)
+        summary = Summary(+outcome.dropped, +outcome.views_lost, self._basis(span))
         cache.add_slice(self._store, span, self._margin, summary, data)

@@ -8,7 +8,8 @@ import pytest
 
 import smds_cli
 from smds_cli.ingest import appending
-from smds_cli.visits import site, slices
+from smds_cli.store import blocks
+from smds_cli.visits import slices
 from tests.logs import full_records, line, pages
 from tests.visits.crowd import by_start, crowd
 
@@ -35,7 +36,7 @@ def test_cron_runs_in_any_order_give_the_same(write, state, monkeypatch):
     monkeypatch.setattr(appending, "FIRST_CHUNK_BYTES", 20_000)
     monkeypatch.setattr(appending, "CHUNK_BYTES", 20_000)
     monkeypatch.setattr(slices, "ROWS_PER_MB", 3)
-    monkeypatch.setattr(site, "REQUESTS_AT_ONCE", 100)
+    monkeypatch.setattr(blocks, "REQUESTS_AT_ONCE", 100)
     for first in random.Random(1).sample(range(0, len(lines), 700), -(-len(lines) // 700)):
         found = full_records(
             write(lines[first : first + 700], f"{first}"), state=state, memory_mb=64

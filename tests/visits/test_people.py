@@ -8,6 +8,7 @@ import pytest
 import smds_cli
 from benchmarks.synthetic import Site
 from smds_cli.ingest import appending
+from smds_cli.store import blocks
 from smds_cli.visits import site, slices
 from tests.logs import counts, full_records, line, pages, visit
 from tests.visits.browsing import CHROME, GOOGLE, SITE, USUAL, Browser, log_of, people
@@ -215,7 +216,7 @@ def test_no_history_of_runs_or_lack_of_memory_changes_a_visit(write, state, monk
     monkeypatch.setattr(appending, "FIRST_CHUNK_BYTES", 9000)
     monkeypatch.setattr(appending, "CHUNK_BYTES", 9000)
     monkeypatch.setattr(slices, "ROWS_PER_MB", 1)
-    monkeypatch.setattr(site, "REQUESTS_AT_ONCE", 100)
+    monkeypatch.setattr(blocks, "REQUESTS_AT_ONCE", 100)
     for first in (1000, 1500, 0, 500, *range(2000, len(lines), 500)):
         path = write(lines[first : first + 500], f"{first}")
         found = (

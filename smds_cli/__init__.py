@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from smds_cli.errors import SmdsError
+from smds_cli.errors import MissedError, SmdsError
 
 if TYPE_CHECKING:
     from smds_cli.api.commands import (
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "MissedError",
     "SmdsError",
     "changes",
     "dynaweb",

@@ -11,6 +11,16 @@ class InputError(SmdsError):
     """A log or an output folder cannot be used."""
 
 
+class NoLogError(InputError):
+    """A file holds no requests, so nothing is lost by skipping it."""
+
+
+class MissedError(InputError):
+    """Some input could not be read. The rest is stored and written, and gave the `result`."""
+
+    result: object = None
+
+
 class StateError(SmdsError):
     """The store is damaged, too new, or was made with other settings."""
 

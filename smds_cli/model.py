@@ -104,6 +104,12 @@ class Sequences:
     def take(self, indexes: Array) -> "Sequences":
         return Sequences(self.tokens[self.positions(indexes)], offsets_of(self.lengths[indexes]))
 
+    def starts(self, most: int) -> "Sequences":
+        if self.lengths.max(initial=0) <= most:
+            return self
+        lengths = np.minimum(self.lengths, most)
+        return Sequences(self.tokens[ranges(self.offsets[:-1], lengths)], offsets_of(lengths))
+
     def renumbered(self) -> tuple["Sequences", Array]:
         """The same sequences with pages numbered from 0, in the same order, and the old numbers."""
         pages = self.tokens >> 1

@@ -9,6 +9,11 @@ Progress = Callable[[str, int, int | None], None]
 logger = logging.getLogger("smds_cli")
 
 
+def storable(text: str) -> str:
+    """A file's name may hold bytes that are no UTF-8."""
+    return text.encode(errors="surrogateescape").decode(errors="replace")
+
+
 class Reporter:
     def __init__(self, progress: Progress | None = None) -> None:
         self.progress: Progress = progress or (lambda stage, done, total: None)
@@ -22,4 +27,4 @@ class Reporter:
 
     def headlines(self) -> list[str]:
         """The notes as they may be stored: lines after the first quote the log."""
-        return [note.partition("\n")[0] for note in self._notes]
+        return [storable(note.partition("\n")[0]) for note in self._notes]

@@ -5,7 +5,7 @@ from itertools import groupby
 
 import click
 
-from smds_cli.cli import smds
+from smds_cli.cli.group import smds
 from smds_cli.cli.options import SHARED
 from smds_cli.config.load import catalogue
 from smds_cli.results.common import REASONS

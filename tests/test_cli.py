@@ -3,7 +3,10 @@ import json
 import os
 import pty
 import shutil
+import os
+import signal
 import subprocess
+import time
 import sys
 from pathlib import Path
 
@@ -105,7 +108,7 @@ def test_piped_input_is_read_but_cannot_be_read_again(smds, tmp_path):
         (["[Wed Mar 05 10:00:00 2025] [core:warn] x"], "line 1: this is an error log"),
         (['2025/03/05 10:00:00 [error] 7#7: *1 open() "/x" failed'] * 3, "error log"),
         (bytes(range(256)) * 9, "binary"),
-        (b"PK\x03\x04" + bytes(99), "zip"),
+        (b"PK\x03\x04" + bytes(99), "damaged"),
         (line().encode("utf-16"), "UTF-16"),
         (line().encode("utf-16-be"), "UTF-16"),
         ("\r".join([line()] * 3), "carriage return"),
@@ -115,13 +118,9 @@ def test_piped_input_is_read_but_cannot_be_read_again(smds, tmp_path):
         (["hello"], "--log-format"),
         ("hello", "--log-format"),
         ("x" * 3_000_000, "over 1 MiB"),
-        (
-            [line(), *[line().replace(" 200 ", " ok ")] * 50],
-            "line 2: not a known access log format: only 1 of 51",
-        ),
         (["2025-03-05 09:00:00 192.0.2.7 /a"], "#Fields"),
     ],
-    ids=range(16),
+    ids=range(15),
 )
 def test_bad_input_gets_one_message_and_results_stay(smds, write, tmp_path, content, cause):
     good = write(visit(["/a", "/b"]), "good.log")
@@ -137,7 +136,7 @@ def test_the_message_shows_where_parsing_stopped(smds, write):
     outcome = smds(
         "mine", write([line()]), "--log-format", '%h %l %u %t "%r" %>s %b "%{Referer}i" [%D]'
     )
-    assert '200 5 "<parsing stopped here>-" "Demo' in outcome.err
+    assert '200 N "<parsing stopped here>-" "x/N.N"' in outcome.err
 
 
 def test_an_export_goes_through_a_link(smds, write, tmp_path):
@@ -289,3 +288,42 @@ def test_dynaweb_takes_its_own_min_similarity(write, site_log):
     assert smds_cli.mine(path, min_similarity=0.1) == smds_cli.mine(
         path, smds={"min_similarity": 0.1}
     )
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--min-size", "1e30"],
+        ["-o", "~no-such-user/x"],
+        ["--state", "~no-such-user/x"],
+        *([option, "caf\udce9"] for option in ("--host", "--log-format", "--exclude", "--through")),
+    ],
+)
+def test_an_odd_option_is_refused_in_one_line(smds, write, options):
+    outcome = smds("mine", write([line()]), *options)
+    assert (outcome.code, outcome.err.count("\n")) == (2, 1)
+
+
+def test_paths_may_hold_bytes_that_are_no_utf_8(smds, write):
+    logs = [write([line()], "a\udce9.log"), write(b"\x1f\x8b\x08" + b"\xff" * 50, "b\udce9.gz")]
+    options = ["--state", "s\udce9", "--json"]
+    assert smds("report", *logs, "-o", "o\udce9", *options).code == 1
+    assert len(smds("status", *options).json()["missed"]) == 1
+
+
+def test_ctrl_c_at_any_moment_leaves_one_line_and_no_litter(tmp_path, write):
+    rows = (f"u{n % 999},{1_741_165_200 + n},/p{n % 7}" for n in range(200_000))
+    table, scratch = write(["user,time,page", *rows], "t.csv"), tmp_path / "scratch"
+    scratch.mkdir()
+    command = [*SMDS, "report", table, "-q"]
+    options = {"cwd": tmp_path, "env": os.environ | {"TMPDIR": str(scratch)}}
+    began = time.monotonic()
+    subprocess.run(command, check=True, **options)
+    whole, codes = min(time.monotonic() - began, 3), set()
+    for step in range(3, 10):
+        run = subprocess.Popen(command, stderr=subprocess.PIPE, **options)
+        time.sleep(whole * step / 10)
+        run.send_signal(signal.SIGINT)
+        assert (run.communicate()[1], run.returncode) in ((b"smds: interrupted.\n", 130), (b"", 0))
+        codes.add(run.returncode)
+    assert 130 in codes and not list(scratch.iterdir())

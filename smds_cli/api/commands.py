@@ -16,11 +16,11 @@ from smds_cli.api.opening import Logs, PathName, given_layers, open_run, state_f
 from smds_cli.api.stages import Stages
 from smds_cli.api.writing import write
 from smds_cli.config.clock import iso
-from smds_cli.config.load import combine
+from smds_cli.config.load import combine, require_text
 from smds_cli.errors import ConfigError
 from smds_cli.model import Sessions
 from smds_cli.render import documents
-from smds_cli.reporter import Progress
+from smds_cli.reporter import Progress, storable
 from smds_cli.results.changes import ChangesResult
 from smds_cli.results.common import Result
 from smds_cli.results.journeys import MineResult
@@ -46,7 +46,7 @@ def mine(
     with open_run("mine", logs, config, progress, settings) as run:
         result = answering.journeys(Stages(run))
         write(run, lambda: documents.journey_files(result))
-    return result
+    return run.delivered(result)
 
 
 def dynaweb(
@@ -61,7 +61,7 @@ def dynaweb(
     with open_run("dynaweb", logs, config, progress, settings) as run:
         result = answering.profiles(Stages(run))
         write(run, lambda: documents.profile_files(result, trends))
-    return result
+    return run.delivered(result)
 
 
 def changes(
@@ -75,7 +75,7 @@ def changes(
     with open_run("changes", logs, config, progress, settings) as run:
         result = answering.changes(Stages(run))
         write(run, lambda: documents.change_files(result))
-    return result
+    return run.delivered(result)
 
 
 def paths(
@@ -90,8 +90,10 @@ def paths(
     names = [pages] if isinstance(pages, str) else list(pages)
     if not names or not all(isinstance(name, str) and name for name in names):
         raise ConfigError("name a page, or a funnel's pages in order, such as /cart or /docs/*.")
+    require_text("page", names)
     with open_run("paths", logs, config, progress, settings) as run:
-        return answering.paths(Stages(run), names)
+        result = answering.paths(Stages(run), names)
+    return run.delivered(result)
 
 
 def report(
@@ -116,8 +118,8 @@ def report(
         )
         write(run, lambda: _report_files(result, run.settings.where))
         if run.settings.output is not None:
-            result.file = str(Path(run.settings.output).expanduser() / REPORT)
-    return result
+            result.file = storable(str(Path(run.settings.output).expanduser() / REPORT))
+    return run.delivered(result)
 
 
 def load_sessions(
@@ -129,7 +131,8 @@ def load_sessions(
 ) -> Sessions:
     """Every kept session, with its attributes."""
     with open_run("sessions", logs, config, progress, settings) as run:
-        return with_ties_broken(Stages(run, detailed=True).scope.sessions)
+        result = with_ties_broken(Stages(run, detailed=True).scope.sessions)
+    return run.delivered(result)
 
 
 def explain(
@@ -142,7 +145,8 @@ def explain(
 ) -> Explanation:
     """The formats found, where every line went and, with `examples`, the top ones per reason."""
     with open_run("sessions", logs, config, progress, settings, examples) as run:
-        return inspection.explanation(Stages(run, detailed=True, explain=examples), examples)
+        result = inspection.explanation(Stages(run, detailed=True, explain=examples), examples)
+    return run.delivered(result)
 
 
 def status(*, config: PathName | None = None, **settings: Any) -> Status:

@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from smds_cli.api.stages import Stages
 from smds_cli.config.clock import iso
-from smds_cli.results.status import Example, Explanation, LastRun, LogStatus, Status
+from smds_cli.ingest.trouble import stored_trouble
+from smds_cli.results.status import Example, Explanation, LastRun, LogStatus, MissedInput, Status
 from smds_cli.store import blocks, logs, retention
 from smds_cli.store.database import Store
 from smds_cli.store.logs import StoredLog
@@ -49,6 +50,7 @@ def status(store: Store) -> Status:
         last_run=store.meta("last_run", LastRun),
         sources=_described(records),
         vanished=[record.name for record in records if record.vanished],
+        missed=[MissedInput(item.path, item.what, item.at) for item in stored_trouble(store)],
         forgotten_before=iso(second) if (second := retention.cut_off(store)) else None,
     )
 

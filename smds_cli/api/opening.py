@@ -11,11 +11,21 @@ from smds_cli.api import rerun
 from smds_cli.api.forgetting import apply_retention
 from smds_cli.api.run import Run
 from smds_cli.config.clock import iso, period
-from smds_cli.config.load import Layer, combine, layer_from, layer_of, read_config, still_known
+from smds_cli.config.load import (
+    Layer,
+    combine,
+    home_expanded,
+    layer_from,
+    layer_of,
+    read_config,
+    still_known,
+)
 from smds_cli.config.settings import CLEANING, DEFAULT_OUTPUT, SELECTION, Settings
 from smds_cli.errors import ConfigError
 from smds_cli.ingest.news import ingest
-from smds_cli.read.files import expand
+from smds_cli.ingest.readings import stored_defaults
+from smds_cli.ingest.trouble import mark_told
+from smds_cli.read.finding import Named, expand
 from smds_cli.reporter import Progress, Reporter, logger
 from smds_cli.results.status import LastRun
 from smds_cli.store.connecting import open_store
@@ -36,7 +46,7 @@ def given_layers(command: str, config: PathName | None, options: Mapping[str, An
 def state_folder(settings: Settings) -> Path:
     if not settings.state:
         raise ConfigError("name the store with --state DIR.")
-    return Path(settings.state).expanduser()
+    return home_expanded(settings.state)
 
 
 @contextmanager
@@ -52,15 +62,16 @@ def open_run(
     settings = combine(layers)
     _check_selection(settings)
     named = [os.fspath(log) for log in ([logs] if isinstance(logs, str | os.PathLike) else logs)]
-    output = Path(settings.output or DEFAULT_OUTPUT)
+    output = home_expanded(settings.output or DEFAULT_OUTPUT)
     state = state_folder(settings) if settings.state else None
     remembered: Layer = {}
     if not named and settings.logs and "state" not in layers[-1] and command != "forget":
         named = list(settings.logs)
         logger.info("Reading the logs named in the config: %s", ", ".join(named))
-    names = expand(named, [output, *([state] if state else [])])
-    if not names and not state:
+    found = expand(named, [output, *([state] if state else [])])
+    if not (names := found.files) and not state:
         names, remembered = rerun.last_run(output)
+        found = Named(names)
         more = f" and {len(names) - 1} more" if len(names) > 1 else ""
         logger.info("Reading the logs of the last run, with its settings: %s%s", names[0], more)
     with ExitStack() as exits:
@@ -69,13 +80,11 @@ def open_run(
             remembered = store.meta("cleaning", Layer) or {}
             if command != "forget":
                 logger.info("No logs were named, so this reports on the store in %s.", state)
-        # A later release may read with other defaults; a store keeps those that it began with.
-        defaults = {"reading": store.meta("defaults", Layer)}
-        settings = combine([still_known(defaults), still_known(remembered), *layers])
+        settings = combine([stored_defaults(store), still_known(remembered), *layers])
         if command != "forget":
             _announce_selection(settings, layers[-1])
         workers, reporter = Workers(settings.jobs, settings.scheduler, exits), Reporter(progress)
-        ingested = ingest(store, settings, names, workers, reporter, explain)
+        ingested = ingest(store, settings, found, workers, reporter, explain)
         run = Run(command, settings, store, workers, reporter, ingested, bool(named))
         apply_retention(run)
         if store.lasting and names:
@@ -87,6 +96,8 @@ def open_run(
             store.set_meta(
                 "last_run", LastRun(now, command, ingested.new_lines, reporter.headlines())
             )
+            if ingested.missed:
+                mark_told(store)
             store.commit()
 
 

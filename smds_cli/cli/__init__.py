@@ -1,73 +1,46 @@
-"""The command line: the only place with click, rich and tqdm."""
+"""The command line: the only place with click, rich and tqdm.
+
+This module imports next to nothing, so that Ctrl-C is met from the first moment.
+"""
 
 import gc
 import os
+import signal
 import sys
 from contextlib import suppress
-from typing import NoReturn
-
-import click
-
-from smds_cli import __version__
-from smds_cli.cli import changes, dynaweb, forget, mine, paths, report, sessions, status
-from smds_cli.cli.messages import say
-from smds_cli.errors import SmdsError
+from typing import Any, NoReturn
 
 INTERRUPTED = 130
 
 
-class _Commands(click.Group):
-    def invoke(self, ctx: click.Context) -> None:
-        # A reader such as `head` has seen enough. Left to click, that would be exit code 1.
-        with suppress(BrokenPipeError):
-            super().invoke(ctx)
-            sys.stdout.flush()
-
-
-@click.group(
-    cls=_Commands,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
-@click.version_option(__version__, prog_name="smds")
-def smds() -> None:
-    """Find visitors' journeys and profiles in web access logs.
-
-    Start with: smds mine access.log
-    """
-
-
-for module in (report, mine, dynaweb, changes, paths, sessions, status, forget):
-    smds.add_command(module.command)
-
-
 def run(arguments: list[str] | None = None) -> int:
-    """Every failure becomes a message and an exit code here."""
-    try:
-        smds.main(arguments, "smds", standalone_mode=False)
-    except click.ClickException as error:
-        error.show()
-        return error.exit_code
-    except click.Abort:
-        say("smds: interrupted.")
-        return INTERRUPTED
-    except SmdsError as error:
-        say(f"smds: {error}")
-        return error.exit_code
-    except MemoryError:
-        say("smds: out of memory. Lower --memory-mb, or read fewer logs.")
-        return 1
-    except OSError as error:
-        say(f"smds: {error.filename or 'cannot write'}: {error.strerror or error}.")
-        return 1
-    return 0
+    from smds_cli.cli.group import run_command
+
+    return run_command(arguments)
 
 
 def main() -> NoReturn:
+    if signal.getsignal(signal.SIGINT) is not signal.SIG_IGN:  # as for a job in the background
+        signal.signal(signal.SIGINT, _interrupt)
     # smds does no linear algebra, and starting threads for it takes time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(1_000_000)
-    for stream in (sys.stdout, sys.stderr):
+    for stream in filter(None, (sys.stdout, sys.stderr)):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     code = run()
-    sys.stderr.flush()
+    with suppress(OSError, AttributeError):
+        sys.stderr.flush()
     os._exit(code)  # All is written and closed; taking the compiler apart would add 0.1 s.
+
+
+def _interrupt(*_: Any) -> NoReturn:
+    """Leaves at once, as a kill would, which the store and the result files are made to survive.
+
+    An exception would not do: the compiler, DuckDB and imports each swallow it or print it.
+    """
+    try:
+        if scratch := sys.modules.get("smds_cli.scratch"):
+            scratch.remove_all()
+        os.write(2, b"\n" * os.isatty(2) + b"smds: interrupted.\n")
+    finally:
+        os._exit(INTERRUPTED)

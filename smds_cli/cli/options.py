@@ -3,17 +3,19 @@
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import click
 
 from smds_cli.cli.messages import messages
 from smds_cli.config.load import find, read_config
 from smds_cli.config.settings import DEFAULT_OUTPUT
+from smds_cli.errors import MissedError
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 Value = TypeVar("Value")
 
+MISSED = "missed"
 SHARED = (
     "output:DIR state:DIR since:TIME until:TIME where:KEY=VALUE timezone:ZONE top:N batch_size:N "
     "log_format:FORMAT host:NAME include:PAGE exclude:PAGE keep_bots timeout_minutes:N keep_days:N "
@@ -72,7 +74,11 @@ def call(function: Callable[..., Value], options: dict[str, Any], *arguments: An
     }
     with messages(options["quiet"]) as messenger:
         progress = None if options["quiet"] else messenger.progress
-        return function(*arguments, progress=progress, default_output=DEFAULT_OUTPUT, **given)
+        try:
+            return function(*arguments, progress=progress, default_output=DEFAULT_OUTPUT, **given)
+        except MissedError as error:
+            click.get_current_context().meta[MISSED] = error  # raised once the result is shown
+            return cast(Value, error.result)
 
 
 def present(

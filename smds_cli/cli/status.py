@@ -48,3 +48,5 @@ def show(status: "Status") -> None:
     display.table(title, ("Starts", ">Lines", "First read as"), rows)
     for name in status.vanished:
         display.line(f"Vanished, perhaps half-read: {name}", "yellow")
+    for item in status.missed:
+        display.line(f"Missed at {item.at}: {item.what}", "yellow")

@@ -18,6 +18,9 @@ from smds_cli.schema import FIELDS
 Layer = dict[str, Any]
 """Some settings, nested as in the YAML file."""
 
+_PATHS = ("logs", "output", "state")
+_NO_UTF_8 = re.compile("[\ud800-\udfff]")
+
 
 @dataclass(frozen=True)
 class Setting:
@@ -70,6 +73,7 @@ def layer_of(values: Mapping[str, Any], place: str = "", own_section: str = "") 
             if given is not None:
                 block = layer.setdefault(setting.section, {}) if setting.section else layer
                 block[setting.name] = _plain(given, setting)
+                require_text(setting.name, block[setting.name])
     return layer
 
 
@@ -146,8 +150,24 @@ def _is_valid(setting: Setting, value: Any) -> bool:
     return setting.name != "fields" or set(value) <= FIELDS.keys()
 
 
+def home_expanded(path: str) -> Path:
+    try:
+        return Path(path).expanduser()
+    except RuntimeError:
+        raise ConfigError(f"{path}: there is no such user or home folder. Write it out.") from None
+
+
 def _spelling(key: object) -> str:
     return re.sub(r"[- ]", "_", str(key).strip().lower())
+
+
+def require_text(name: str, value: Any) -> None:
+    """A shell passes any bytes, but only a path may hold those that are no UTF-8."""
+    texts = [
+        text for text in (value if isinstance(value, list) else [value]) if isinstance(text, str)
+    ]
+    if any("\0" in text or (name not in _PATHS and _NO_UTF_8.search(text)) for text in texts):
+        raise ConfigError(f"bad value for `{name}`: it is not UTF-8 text. Check your locale.")
 
 
 def _plain(value: Any, setting: Setting) -> Any:
@@ -163,7 +183,7 @@ def _plain(value: Any, setting: Setting) -> Any:
 
 
 def _beside(config: Path, path: str) -> str:
-    return path if path == "-" else str(config.parent / Path(path).expanduser())
+    return path if path == "-" else str(config.parent / home_expanded(path))
 
 
 def _unknown(section: str, name: str, sections: set[str]) -> str:

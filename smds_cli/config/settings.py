@@ -24,6 +24,7 @@ BotRule = Literal[
     "fleet",
 ]
 Proof = Literal["assets", "links"]
+USUAL_STEPS, MOST_STEPS = 500, 2000
 
 
 def _words(text: str) -> Texts:
@@ -132,8 +133,13 @@ class Visits(Section, frozen=True):
 
     timeout_minutes: Annotated[float, about("A longer pause ends a session.", gt=0, le=1440)] = 30.0
     max_steps: Annotated[
-        int, about("Longer sessions are set aside and counted.", ge=1, le=2000)
-    ] = 500
+        Annotated[int, about("", ge=1, le=MOST_STEPS)] | None,
+        about(f"Longer sessions are set aside (default: {USUAL_STEPS}, and no limit for SPMF)."),
+    ] = None
+
+    @property
+    def longest_visit(self) -> int:
+        return self.max_steps or USUAL_STEPS
 
 
 class Smds(Section, frozen=True):
@@ -141,7 +147,11 @@ class Smds(Section, frozen=True):
 
     min_size: Annotated[
         float,
-        about("A cluster enters the tree above this size: a share of the batch or a count.", ge=0),
+        about(
+            "A cluster enters the tree above this size: a share of the batch or a count.",
+            ge=0,
+            le=10**9,
+        ),
     ] = 0.003
     min_similarity: Annotated[
         float, about("A session joins a cluster above this similarity.", ge=0, lt=1)

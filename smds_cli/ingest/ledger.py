@@ -2,10 +2,12 @@
 
 import hashlib
 from collections import Counter, defaultdict
+from copy import copy
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from smds_cli.read.files import STDIN, OpenFile
+from smds_cli.read.files import OpenFile
 from smds_cli.store import blocks, logs
 from smds_cli.store.database import Store
 from smds_cli.store.logs import SeenFile, StoredLog, Unfinished
@@ -14,36 +16,57 @@ if TYPE_CHECKING:
     from smds_cli.read.chunks import Chunk
 
 
+class _Change(NamedTuple):
+    """How to take back what a file adds to a log."""
+
+    log: int
+    before: StoredLog | None
+    last_block: int = 0
+
+
 class Ledger:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, reading: int) -> None:
+        """Logs that were read before the format last changed are read anew where they are met."""
         self.changed = False
         self.logs = {record.id: record for record in logs.stored_logs(store)}
-        self._store = store
+        self._store, self._reading = store, reading
         self._files_before = logs.files(store)
-        self._files = {(file.size, file.digest): file for file in self._files_before.values()}
+        self._files = {
+            (file.size, file.digest): file
+            for file in self._files_before.values()
+            if file.reading == reading
+        }
         self._by_key: dict[bytes, list[StoredLog]] = defaultdict(list)
+        self._outdated: dict[bytes, list[StoredLog]] = defaultdict(list)
         self._unfinished: list[tuple[StoredLog, Unfinished]] = []
         for record in self.logs.values():
-            if record.unfinished:
+            if record.unfinished is None:
+                by_key = self._by_key if record.reading == reading else self._outdated
+                by_key[record.key].append(record)
+            elif record.reading == reading or not record.unfinished.parent:
                 self._unfinished.append((record, record.unfinished))
-            else:
-                self._by_key[record.key].append(record)
+        self._journal: list[_Change] = []
+        self._replaced: dict[str, StoredLog] = {}
         self._seen: set[int | None] = set()
-        self._paths_seen: set[str] = set()
+        self._paths_seen: dict[str, SeenFile] = {}
 
     def line_counts(self) -> Counter[str]:
         return logs.line_counts(self.logs.values())
 
-    def is_unchanged(self, opened: OpenFile, file: SeenFile) -> bool:
-        """True for a file that was read to its end, under whatever name."""
+    def has_requests(self) -> bool:
+        counts = self.line_counts()
+        return any(counts[reason] for reason in ("request", "asset", "forgotten"))
+
+    def unchanged(self, opened: OpenFile, file: SeenFile) -> SeenFile | None:
+        """The same file, if it was read to its end under whatever name."""
         known = self._files.get((file.size, file.digest)) if file.digest else None
         if known:
             self.saw(opened, known)
-        return known is not None
+        return known
 
     def saw(self, opened: OpenFile, file: SeenFile) -> None:
         self._seen.add(file.log)
-        self._paths_seen.add(opened.path)
+        self._paths_seen[opened.path] = file
         if file.digest:
             self._files[file.size, file.digest] = file
         if file.log is not None:
@@ -53,7 +76,7 @@ class Ledger:
             if record.vanished or rotated != record.rotated:
                 record.rotated, record.vanished = rotated, False
                 logs.save_log(self._store, record)
-        if opened.path != STDIN and self._files_before.get(opened.path) != file:
+        if opened.size is not None and self._files_before.get(opened.path) != file:
             logs.save_file(self._store, opened.path, file)
 
     def has_read(self, path: str) -> bool:
@@ -75,7 +98,8 @@ class Ledger:
 
     def add(self, key: bytes, name: str, unfinished: Unfinished | None = None) -> StoredLog:
         record = logs.new_log(self._store, key, name)
-        self.logs[record.id], record.unfinished = record, unfinished
+        self.logs[record.id], record.unfinished, record.reading = record, unfinished, self._reading
+        self._journal.append(_Change(record.id, None))
         if unfinished:
             self._unfinished.append((record, unfinished))
         else:
@@ -86,17 +110,69 @@ class Ledger:
         self.changed = True
         logs.save_log(self._store, record)
 
+    def extend(self, record: StoredLog) -> None:
+        """Before lines are added to a log."""
+        if not record.lines:
+            return
+        last_block = max(blocks.of_log(self._store, record.id), default=0)
+        self._journal.append(_Change(record.id, copy(record), last_block))
+
+    def mark(self) -> int:
+        return len(self._journal)
+
+    def undo(self, mark: int) -> None:
+        while len(self._journal) > mark:
+            log, before, last_block = self._journal.pop()
+            if log in self.logs and before is None:
+                self.remove(self.logs[log])
+            elif log in self.logs and before is not None:
+                added = [block for block in blocks.of_log(self._store, log) if block > last_block]
+                blocks.remove(self._store, added)
+                logs.cut_line_hashes(self._store, log, before.lines)
+                self._by_key[before.key].remove(self.logs[log])
+                self._by_key[before.key].append(before)
+                self.logs[log] = before
+                self.save(before)
+
+    def remove(self, record: StoredLog) -> None:
+        """With its unfinished line."""
+        for part in [part for part in self.logs.values() if record.id in (part.id, part.whole)]:
+            del self.logs[part.id]
+            self._unfinished = [pair for pair in self._unfinished if pair[0] is not part]
+            self._by_key[part.key] = [
+                other for other in self._by_key[part.key] if other is not part
+            ]
+            blocks.remove(self._store, blocks.of_log(self._store, part.id))
+            logs.remove_log(self._store, part.id)
+            self.changed = True
+
+    def expect_replacement(self, table: OpenFile) -> None:
+        """Other `fields` give a table's rows other hashes, so only its file shows it the same."""
+        before = self._files_before.get(table.path)
+        record = self.logs.get(before.log or 0) if before else None
+        if before and record and record.reading != self._reading and record.lines == before.lines:
+            is_same = (table.size or 0) >= before.size and table.fingerprint(
+                before.size
+            ) == before.digest
+            self._replaced |= {table.path: record} if is_same else {}
+
+    def drop_replaced(self) -> None:
+        """Removes each outdated log that has now been read again, all of it."""
+        replaced = [old for path, old in self._replaced.items() if path in self._paths_seen]
+        hashes = partial(logs.line_hashes, self._store)
+        for new in (self.logs[change.log] for change in self._journal if change.log in self.logs):
+            outdated = self._outdated.get(new.key, [])
+            replaced += [old for old in outdated if hashes(new.id).startswith(hashes(old.id))]
+        for old in replaced:
+            self.remove(old)
+
     def supersede(self, key: bytes | None, after_lines: int, chunk: "Chunk") -> None:
         """Takes back each unfinished line that the text at this place starts with."""
         # A table's cells are read in another order, so its unfinished row starts no later one.
         by_place = key is not None and chunk.table is not None
         for record, line in self._unfinished_at(key, after_lines):
             if by_place or digest_of(chunk.head(line.size)) == line.digest:
-                self._unfinished.remove((record, line))
-                del self.logs[record.id]
-                blocks.remove(self._store, blocks.of_log(self._store, record.id))
-                logs.remove_log(self._store, record.id)
-                self.changed = True
+                self.remove(record)
 
     def has_unfinished(self, key: bytes | None, after_lines: int, text: bytes) -> bool:
         """True if this unfinished line, or more of it, is stored."""

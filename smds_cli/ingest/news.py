@@ -1,72 +1,121 @@
-"""Brings the named logs into the store, all or nothing. Unchanged files load no scanner."""
+"""Brings the named logs into the store, as far as they can be read.
 
-from functools import partial
+Unchanged files load no scanner.
+"""
+
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import msgspec
-
-from smds_cli.config.load import combine, layer_from, still_known
 from smds_cli.config.settings import Reading, Settings
-from smds_cli.errors import StateError
+from smds_cli.errors import InputError
+from smds_cli.ingest import readings
 from smds_cli.ingest.ledger import Ledger
 from smds_cli.ingest.outcome import Ingested
+from smds_cli.ingest.trouble import Troubles, stored_trouble
 from smds_cli.read.files import STDIN, opened
+from smds_cli.read.finding import Named
 from smds_cli.reporter import Reporter
-from smds_cli.store import cache
+from smds_cli.store.cache import drop_results
 from smds_cli.store.database import Store
 from smds_cli.store.logs import SeenFile
 from smds_cli.workers import Workers
+
+if TYPE_CHECKING:
+    from smds_cli.ingest.intake import Intake
 
 
 def ingest(
     store: Store,
     settings: Settings,
-    names: list[str],
+    named: Named,
     workers: Workers,
     reporter: Reporter,
     explain: bool,
 ) -> Ingested:
-    _check_fixed_settings(store, settings)
-    ingested, ledger, appender = Ingested(), Ledger(store), None
+    names, ingested = named.files, Ingested()
+    number, tried_in_turn = readings.settle(store, settings, bool(names))
+    ledger, troubles = Ledger(store, number), Troubles(store, number)
     before, total, done = ledger.line_counts().total(), _total_size(names), 0
+    troubles.skipped |= dict.fromkeys(named.passed_over)
+    for name, error in named.failures.items():
+        troubles.with_file(name, error)
 
     def progress(before_file: int, within_file: int) -> None:
         reporter.progress("Reading", before_file + within_file, total)
 
-    for name in names:
-        with opened(name) as file:
-            size = file.size or 0
-            seen = SeenFile(None, size, b"" if file.size is None else file.fingerprint(size))
-            ingested.files[file.path] = seen
-            if file.size == 0:
-                ledger.saw(file, seen)
-            elif not ledger.is_unchanged(file, seen):
-                from smds_cli.ingest.appending import Appender
+    @cache
+    def intake() -> "Intake":
+        from smds_cli.ingest.intake import Intake
 
-                appender = appender or Appender(
-                    store, settings, ledger, ingested, workers, reporter, explain
-                )
-                appender.read(file, seen, partial(progress, done))
-            done += size
-    if appender:
-        appender.finish()
+        books = (ledger, troubles, ingested)
+        return Intake(store, settings, tried_in_turn, *books, workers, reporter, explain)
+
+    tried, unchanged = list[str](), list[str]()
+    for name in names:
+        try:
+            with opened(name) as file:
+                size = file.size or 0
+                digest = b"" if file.size is None else file.fingerprint(size)
+                seen = SeenFile(None, size, digest, reading=number)
+                ingested.files[file.path] = seen
+                if file.size == 0:
+                    ledger.saw(file, seen)
+                elif known := ledger.unchanged(file, seen):
+                    seen.is_no_log = known.is_no_log
+                    troubles.skipped |= {name: None} if known.is_no_log else {}
+                    unchanged.append(name)
+                else:
+                    tried.append(name)
+                    intake().read(name, file, seen, partial(progress, done))
+                done += size
+        except InputError as error:
+            troubles.with_file(name, error)
+    if tried:
+        intake().finish()
+    _require_a_log(ledger, troubles, ingested)
+    ingested.files = {path: seen for path, seen in ingested.files.items() if not seen.is_no_log}
+    if names:
+        ingested.missed = troubles.save(tried, unchanged, ledger.logs)
+    _say_the_rest(store, settings, ledger, reporter, bool(names))
+    if troubles.skipped:
+        reporter.note(troubles.skipped_note())
+    if len(stored_trouble(store)) > len(ingested.missed):
+        reporter.note("Some input could not be read. `smds status` says which.")
+    if store.meta("defaults", dict[str, Any]) is None:
+        store.set_meta("defaults", Reading())
+    ingested.new_lines = max(0, ledger.line_counts().total() - before)
+    return ingested
+
+
+def _require_a_log(ledger: Ledger, troubles: Troubles, ingested: Ingested) -> None:
+    """With nothing to report on, the first trouble is the run's error."""
+    refusals = {name: error for name, error in troubles.skipped.items() if error}
+    is_empty = not ledger.has_requests() and not ingested.sequence_files
+    if is_empty and troubles.errors:
+        raise troubles.errors[0]
+    if all(seen.is_no_log and not ledger.has_read(path) for path, seen in ingested.files.items()):
+        for name, error in refusals.items():
+            if is_empty:
+                raise error
+            troubles.with_file(name, error)
+
+
+def _say_the_rest(
+    store: Store, settings: Settings, ledger: Ledger, reporter: Reporter, reads_logs: bool
+) -> None:
     if ledger.changed:
-        cache.drop_results(store)
+        drop_results(store)
         store.set_meta("reading", settings.reading)
         store.set_meta("reading_notes", reporter.headlines())
     else:  # what was said of the latest lines still holds
         for note in store.meta("reading_notes", list[str]) or []:
             reporter.note(note)
-    for record in ledger.newly_vanished() if names else ():
+    for record in ledger.newly_vanished() if reads_logs else ():
         reporter.note(
             f"{record.name} was rotated away after its line {record.lines:,}, and any later lines "
             "of it were not read. Name the rotated files too, as in access.log*"
         )
-    if store.meta("defaults", dict[str, Any]) is None:
-        store.set_meta("defaults", Reading())
-    ingested.new_lines = ledger.line_counts().total() - before
-    return ingested
 
 
 def _total_size(names: list[str]) -> int | None:
@@ -74,22 +123,3 @@ def _total_size(names: list[str]) -> int | None:
         return None if STDIN in names else sum(Path(name).stat().st_size for name in names)
     except OSError:
         return None  # opening the file will say what is wrong
-
-
-def _check_fixed_settings(store: Store, settings: Settings) -> None:
-    """Some settings shape the stored rows themselves, so they cannot be applied afterwards."""
-    # A setting that the store has never met cannot have shaped it.
-    layer = still_known({"reading": store.meta("reading", dict[str, Any])})
-    stored = combine([layer_from(settings, ["reading"]), layer]).reading
-    before = msgspec.structs.asdict(stored) | {
-        "timezone": store.meta("zone", str) or settings.timezone
-    }
-    now = msgspec.structs.asdict(settings.reading) | {"timezone": settings.timezone}
-    for name, value in before.items():
-        if value != now[name]:
-            was, asked = (msgspec.json.encode(item).decode() for item in (value, now[name]))
-            raise StateError(
-                f"{store.folder}: `{name}` is now {asked}, but the stored requests were read with "
-                f"{was}. Set it back to go on with this store, or name a new --state folder and "
-                "read the logs again. Nothing was changed."
-            )

@@ -1,12 +1,13 @@
 """Cuts a log into chunks of whole lines."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from smds_cli.errors import InputError
+from smds_cli.errors import InputError, SmdsError
 from smds_cli.model import Array
 from smds_cli.read.containers import whole_records_end
 from smds_cli.read.files import OpenFile, opened
@@ -67,11 +68,12 @@ class FileSpan:
 
     def load(self) -> Chunk:
         data = np.empty(self.size + PADDING, np.uint8)
-        with opened(self.path) as file:
+        with suppress(InputError), opened(self.path) as file:
             file.seek(self.start)
-            if file.inode != self.inode or file.read_into(data[: self.size].data) < self.size:
-                raise InputError(f"{self.path}: it was rotated while being read. Run smds again.")
-        return Chunk(data)
+            if file.inode == self.inode and file.read_into(data[: self.size].data) == self.size:
+                return Chunk(data)
+        # Not an InputError: the run cannot go on with a hole in the log.
+        raise SmdsError(f"{self.path}: it was rotated while being read. Run smds again.")
 
 
 class Chunker:

@@ -1,14 +1,13 @@
-"""Finds the files that the user named, and opens them whatever their compression."""
+"""Opens a file, whatever its compression."""
 
-import glob
 import hashlib
-import io
 import os
 import re
 import stat
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -17,46 +16,21 @@ from smds_cli.errors import InputError
 STDIN = "-"
 SAMPLE = 8192
 _INPUT_STEP = 1 << 18
-_NOT_A_LOG = re.compile(
-    r"^\.|^readme|^(?!.*access).*(?<![a-z])errors?[._-]?(?:log|\d|$)", re.IGNORECASE
-)
+_ZSTD_FRAME = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")  # or a skippable one
+_LONGEST_WINDOW = {100: 31}  # zstd's number for that parameter; as `zstd --long=31` needs
 
 
-def expand(names: Sequence[str], own_folders: Sequence[Path] = ()) -> list[str]:
-    """Files, folders and globs as a list of files, each named once."""
-    skipped = [folder.resolve() for folder in own_folders]
-    found: dict[str, str] = {}
-    for name in names:
-        path = os.path.expanduser(name)  # noqa: PTH111 (keeps the name as it was typed)
-        literal = name == STDIN or os.path.lexists(path)
-        matches = [path] if literal else sorted(glob.glob(path, recursive=True))  # noqa: PTH207
-        files = [file for match in matches for file in _files_in(match, skipped)]
-        if not files:
-            what = "holds no log files" if matches else "no such file"
-            raise InputError(f"{name}: {what}. Check the name, or the folder that smds runs in.")
-        for file in files:
-            found.setdefault(full_name(file), file)
-    return list(found.values())
+class DamagedError(InputError):
+    def __init__(self, name: str, cause: Exception) -> None:
+        super().__init__(
+            f"{name}: the archive is damaged ({cause}), so only its sound parts were read. "
+            "Restore it, or unpack what is left of it and name that."
+        )
+        self.name = name
 
 
 def full_name(name: str) -> str:
     return name if name == STDIN else os.path.abspath(name)  # noqa: PTH100 (links may rotate)
-
-
-def _files_in(name: str, skipped: list[Path]) -> Iterator[str]:
-    if name == STDIN or not os.path.isdir(name):  # noqa: PTH112 (never raises)
-        yield name
-        return
-
-    def fail(error: OSError) -> None:
-        raise unreadable(error.filename, error)
-
-    for folder, inner, files in os.walk(name, onerror=fail):
-        inner[:] = sorted(
-            item for item in inner if item[0] != "." and Path(folder, item).resolve() not in skipped
-        )
-        wanted = (file for file in files if not _NOT_A_LOG.search(file))
-        yield from (str(Path(folder, file)) for file in sorted(wanted))
 
 
 def unreadable(name: str, error: OSError) -> InputError:
@@ -70,19 +44,23 @@ def unreadable(name: str, error: OSError) -> InputError:
 class OpenFile:
     """One open log. `read_into` gives its decompressed bytes."""
 
-    def __init__(self, name: str, file: io.BufferedReader) -> None:
+    def __init__(self, name: str, file: Any, status: os.stat_result | None = None) -> None:
         self.name = "standard input" if name == STDIN else name
         self.path, self.cut_off = full_name(name), False
-        self._file = file
-        status = os.fstat(file.fileno()) if name != STDIN else None
         self.size = status.st_size if status and stat.S_ISREG(status.st_mode) else None
         self.inode = status.st_ino if status else 0
-        self._input = file.read(6)
-        self._new_decompressor = _decompressor_for(self._input)
+        self.sound_bytes = 0  # given out up to the last checksum that held
+        self.limit: int | None = None  # on those
+        self._file, self._inflated = file, 0
         self._decompressor: Any = None
-        self._ahead = b""
-        if self._new_decompressor is None:
-            self._ahead, self._input = self._input, b""
+        self._input = self._ahead = b""
+
+    @cached_property
+    def _new_decompressor(self) -> Callable[[], Any] | None:
+        magic = self._file.read(6)
+        found = _decompressor_for(magic)
+        self._input, self._ahead = (magic, b"") if found else (b"", magic)
+        return found
 
     @property
     def compressed(self) -> bool:
@@ -110,9 +88,12 @@ class OpenFile:
         self._ahead, self._new_decompressor = b"", None
         self._file.seek(offset)
 
-    def peek(self, size: int) -> bytes:
+    def read(self, size: int) -> bytes:
         buffer = bytearray(size)
-        head = bytes(buffer[: self.read_into(memoryview(buffer))])
+        return bytes(buffer[: self.read_into(memoryview(buffer))])
+
+    def peek(self, size: int) -> bytes:
+        head = self.read(size)
         self._ahead = head + self._ahead
         return head
 
@@ -120,7 +101,7 @@ class OpenFile:
         """Fills the buffer unless the log ends first."""
         filled = 0
         while filled < len(buffer):
-            if self._ahead or self.compressed:
+            if self.compressed or self._ahead:
                 piece = self._ahead or self._inflate(min(len(buffer) - filled, 1 << 20))
                 count = min(len(piece), len(buffer) - filled)
                 buffer[filled : filled + count], self._ahead = piece[:count], piece[count:]
@@ -136,6 +117,9 @@ class OpenFile:
         assert self._new_decompressor
         while True:
             between_members = self._decompressor is None
+            if between_members and self.sound_bytes == self.limit:
+                self.cut_off = True
+                return b""
             if between_members or self._decompressor.needs_input:
                 self._input = self._input or self._file.read(_INPUT_STEP)
                 if not self._input:
@@ -149,12 +133,11 @@ class OpenFile:
             try:
                 piece: bytes = self._decompressor.decompress(self._input, most)
             except Exception as error:  # Each library has an error class of its own.
-                raise InputError(
-                    f"{self.name}: the archive is damaged ({error}). Restore it or leave it out."
-                ) from None
-            self._input = b""
+                raise DamagedError(self.name, error) from None
+            self._input, self._inflated = b"", self._inflated + len(piece)
             if self._decompressor.eof:
                 self._input, self._decompressor = self._decompressor.unused_data, None
+                self.sound_bytes = self._inflated
             if piece:
                 return piece
 
@@ -166,10 +149,10 @@ def opened(name: str) -> Iterator[OpenFile]:
         if name == STDIN:
             if sys.stdin is None:
                 raise InputError("standard input is closed. Pipe a log in, or name a file.")
-            yield OpenFile(name, sys.stdin.buffer)  # type: ignore[arg-type]
+            yield OpenFile(name, sys.stdin.buffer)
         else:
             with Path(name).open("rb") as file:
-                yield OpenFile(name, file)
+                yield OpenFile(name, file, os.fstat(file.fileno()))
     except OSError as error:
         raise unreadable(name, error) from None
 
@@ -187,8 +170,8 @@ def _decompressor_for(magic: bytes) -> Callable[[], Any] | None:
         from lzma import LZMADecompressor
 
         return LZMADecompressor
-    if magic.startswith(b"\x28\xb5\x2f\xfd"):
+    if _ZSTD_FRAME.match(magic):
         from smds_cli.zstd import ZstdDecompressor
 
-        return ZstdDecompressor
+        return lambda: ZstdDecompressor(options=_LONGEST_WINDOW)
     return None

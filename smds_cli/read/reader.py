@@ -54,7 +54,7 @@ class ChunkResult:
     reasons: Counter[str] = field(default_factory=Counter)
     short_hashes: bytes = b""
     bad_lines: list[BadLine] = field(default_factory=list)
-    unread: Unread | None = None
+    unread: Unread = field(default_factory=lambda: Unread([], 0, 0, 0))
     formats: list[str] = field(default_factory=list)
     fits_first: bool = False  # the first reading read a line
     assets: list[Scan] = field(default_factory=list)  # only when explaining

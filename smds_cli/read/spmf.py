@@ -39,7 +39,7 @@ def read_all(file: OpenFile) -> bytes:
     return bytes(text[: text.rfind(b"\n") + 1] if file.cut_off else text)
 
 
-def parse(texts: Iterable[bytes], max_items: int) -> tuple[Sessions, Counter[str]]:
+def parse(texts: Iterable[bytes], max_items: int | None) -> tuple[Sessions, Counter[str]]:
     """Files go in order of their content, so that the order of naming them does not matter."""
     dropped: Counter[str] = Counter()
     pieces, labels = [], []
@@ -54,7 +54,7 @@ def parse(texts: Iterable[bytes], max_items: int) -> tuple[Sessions, Counter[str
         ranks = np.array([rank[label] for label in some], np.int64)
         numbers[numbers >= 0] = ranks[np.searchsorted(items, numbers[numbers >= 0])]
     sequences = _sequences(np.concatenate([numbers for numbers, _ in pieces]), len(pages))
-    too_long = sequences.lengths > max_items
+    too_long = sequences.lengths > (max_items or len(sequences.tokens))
     dropped["oversized"] += int(sequences.lengths[too_long].sum())
     kept = sequences.take(np.flatnonzero(~too_long))
     return Sessions(pages, kept, np.arange(len(kept), dtype=np.uint64), None, None), +dropped

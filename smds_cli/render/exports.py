@@ -1,6 +1,5 @@
 """Sessions as JSON lines, CSV, Parquet or SPMF."""
 
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -11,6 +10,7 @@ import numpy as np
 from smds_cli.errors import InputError
 from smds_cli.model import POSTED, Array, Columns, Sessions, row_count, steps_of, take
 from smds_cli.render.documents import csv_rows
+from smds_cli.scratch import private_folder
 
 AT_ONCE = 20_000
 _VIEW_TYPES = {
@@ -136,7 +136,7 @@ def _parquet(sessions: Sessions, file: BinaryIO) -> None:
     casts = (
         f'(json ->> {at})::{kind} as "{name}"' for at, (name, kind) in enumerate(types.items())
     )
-    with tempfile.TemporaryDirectory(prefix="smds-") as folder:
+    with private_folder() as folder:
         rows, table = Path(folder, "rows"), Path(folder, "table")
         with rows.open("wb") as lines:
             lines.writelines(map(msgspec.json.Encoder().encode_lines, _views(sessions)))

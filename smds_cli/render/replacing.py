@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from smds_cli.errors import InputError
+from smds_cli.scratch import removed_after
 
 DRAFT = ".smds-draft-"
 STALE_SECONDS = 3600
@@ -26,20 +27,18 @@ def replacing(path: Path) -> Iterator[Path]:
         yield path
         return
     path = path.resolve() if path.is_symlink() else path
-    draft = path.with_name(DRAFT + secrets.token_hex(6))
+    draft = path.parent / (DRAFT + secrets.token_hex(6))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         for left_behind in path.parent.glob(DRAFT + "*"):
             with suppress(OSError):
                 if time.time() - left_behind.stat().st_mtime > STALE_SECONDS:
                     left_behind.unlink()
-        yield draft
-        if path.exists():
-            draft.chmod(path.stat().st_mode & 0o777)
-        draft.replace(path)
+        with removed_after(draft):
+            yield draft
+            if path.exists():
+                draft.chmod(path.stat().st_mode & 0o777)
+            draft.replace(path)
     except OSError as error:
         cause = error.strerror or error
         raise InputError(f"{path}: cannot write it: {cause}. Earlier results were kept.") from None
-    finally:
-        with suppress(OSError):
-            draft.unlink()

@@ -21,6 +21,12 @@ class LastRun(msgspec.Struct):
     notes: list[str]
 
 
+class MissedInput(msgspec.Struct):
+    file: str
+    what: str
+    at: str  # when a run last met it
+
+
 class Status(msgspec.Struct):
     format_version: int
     bytes: int
@@ -31,6 +37,7 @@ class Status(msgspec.Struct):
     last_run: LastRun | None
     sources: list[LogStatus]
     vanished: list[str]
+    missed: list[MissedInput]
     forgotten_before: str | None
     schema: int = 1
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 import msgspec
 
+from smds_cli.reporter import storable
 from smds_cli.store.database import Store
 
 
@@ -29,6 +30,8 @@ class StoredLog(msgspec.Struct):
     rotated: bool = False  # seen rotated or compressed, so it grows no more
     vanished: bool = False
     unfinished: Unfinished | None = None
+    reading: int = 0  # how often the format had changed when it was read
+    missed_in_a_row: int = 0  # its last lines, if they look like requests but were not read
 
     @property
     def whole(self) -> int:
@@ -46,6 +49,8 @@ class SeenFile(msgspec.Struct):
     offset: int = 0
     offset_digest: bytes = b""
     header: str = ""
+    reading: int = 0
+    is_no_log: bool = False
 
 
 def stored_logs(store: Store) -> list[StoredLog]:
@@ -63,7 +68,7 @@ def line_counts(records: Iterable[StoredLog]) -> Counter[str]:
 
 def new_log(store: Store, key: bytes, name: str) -> StoredLog:
     cursor = store.sql.execute("insert into logs (key, record) values (?, '')", [key])
-    record = StoredLog(cursor.lastrowid or 0, key, os.fsencode(name).decode(errors="replace"))
+    record = StoredLog(cursor.lastrowid or 0, key, storable(name))
     save_log(store, record)
     return record
 
@@ -74,6 +79,7 @@ def save_log(store: Store, record: StoredLog) -> None:
 
 
 def remove_log(store: Store, log: int) -> None:
+    cut_line_hashes(store, log, 0)
     store.sql.execute("delete from logs where id = ?", [log])
 
 
@@ -84,6 +90,13 @@ def line_hashes(store: Store, log: int) -> bytes:
 
 def add_line_hashes(store: Store, log: int, data: bytes) -> None:
     store.sql.execute("insert into line_hashes values (?, ?)", [log, data])
+
+
+def cut_line_hashes(store: Store, log: int, lines: int) -> None:
+    kept = line_hashes(store, log)[: 2 * lines] if lines else b""
+    store.sql.execute("delete from line_hashes where log = ?", [log])
+    if kept:
+        add_line_hashes(store, log, kept)
 
 
 def files(store: Store) -> dict[str, SeenFile]:

@@ -9,7 +9,7 @@ import numpy as np
 from smds_cli.model import Array, Columns, distinct, run_starts
 from smds_cli.pages.rules import BACKGROUND
 from smds_cli.visits import crawlers
-from smds_cli.visits.grouping import among, by_time, grouped, mixed
+from smds_cli.visits.grouping import among, by_time, grouped, mixed, places_in
 from smds_cli.visits.lines import is_answered, is_get
 from smds_cli.visits.overlaps import Log
 from smds_cli.visits.urls import Urls
@@ -19,6 +19,7 @@ VISITOR, CLIENT, AGENT, ANYONE = LEVELS = range(4)
 """How much two logs agree on who asked: a copy may lack agents, mask addresses, or do both."""
 NO_EVIDENCE = -1
 MOST_AGREE = (1 / 2, 1 / 2, 2 / 3, 2 / 3)
+GATHERED_FROM_EACH = (0, 0, 0.1, 0.1)
 ENOUGH = 3
 QUIET_SECONDS = 5
 POLLS_A_DAY = 5
@@ -31,6 +32,8 @@ class Agreement(NamedTuple):
     logs: tuple[int, int]
     level: int
     requests: int  # that show it
+    gathered: int = 0
+    """One of the two, if they agree only in that it was gathered from several logs."""
 
 
 def who(rows: Columns, level: int, urls: Urls) -> Array:
@@ -58,28 +61,34 @@ def agreements(rows: Columns, logs: Mapping[int, Log], urls: Urls) -> list[Agree
     personal = _personal(rows, urls)
     best, levels = np.zeros(len(pairs.keys)), np.full(len(pairs.keys), NO_EVIDENCE)
     counts, parted = np.zeros(len(pairs.keys), np.int64), np.zeros(len(pairs.keys), np.bool_)
+    gathered_at = np.full(pairs.logs.shape, NO_EVIDENCE)
     for level in LEVELS:
         keys = mixed(asked, who(rows, level, urls))
-        matched, telling = pairs.count(keys, personal & _are_alone(keys, rows["time"]))
-        shares = (matched / np.maximum(telling, 1)).max(axis=0)
-        better = (shares > MOST_AGREE[level]) & (shares > best)
-        best[better], levels[better] = shares[better], level
-        counts[better] = matched.max(axis=0)[better]
-        parted |= telling.all(axis=0)
-    kept = (levels != NO_EVIDENCE) | ~parted
-    columns = (pairs.stretches, pairs.logs.T, levels, counts)
-    return [
-        Agreement(stretch, tuple(both), level, count)
-        for stretch, both, level, count in zip(*(c[kept].tolist() for c in columns), strict=True)
+        tally = pairs.count(keys, personal & _are_alone(keys, rows["time"]))
+        shares = tally.matched / np.maximum(tally.telling, 1)
+        better = shares.max(axis=0) > np.maximum(best, MOST_AGREE[level])
+        best[better], levels[better] = shares.max(axis=0)[better], level
+        counts[better] = tally.matched.max(axis=0)[better]
+        parted |= tally.telling.all(axis=0)
+        gathered = tally.share_elsewhere > MOST_AGREE[level]
+        gathered &= (shares >= GATHERED_FROM_EACH[level]) & (gathered_at == NO_EVIDENCE)
+        gathered_at[gathered] = level
+    agree = (levels != NO_EVIDENCE) | ~parted
+    found = [
+        Agreement(*pairs.named(at), int(levels[at]), int(counts[at]))
+        for at in np.flatnonzero(agree).tolist()
+    ]
+    return found + [
+        Agreement(*pairs.named(at), int(gathered_at[side, at]), 0, int(pairs.logs[side, at]))
+        for side, at in np.argwhere((gathered_at != NO_EVIDENCE) & (levels == NO_EVIDENCE)).tolist()
     ]
 
 
 def settled(found: Iterable[Agreement], logs: Mapping[int, Log]) -> list[Agreement]:
     """Those that chance cannot explain. A day with little evidence goes by the logs' others."""
-    by_logs = defaultdict(list)
+    by_logs, repeats = defaultdict[tuple[int, int], list[Agreement]](list), list[Agreement]()
     for item in found:
-        by_logs[item.logs].append(item)
-    repeats = []
+        (repeats if item.gathered else by_logs[item.logs]).append(item)
     for both, items in by_logs.items():
         one, other = (logs[log] for log in both)
         total = sum(item.requests for item in items)
@@ -140,6 +149,14 @@ def _partners(keys: Array, logs: Array) -> tuple[Array, Array]:
     return np.concatenate(ones), np.concatenate(others)
 
 
+class _Tally(NamedTuple):
+    """For either side of each pair of logs, of its telling requests."""
+
+    telling: Array
+    matched: Array  # by the other side
+    share_elsewhere: Array  # that any other log has, if those are enough to tell
+
+
 class _Pairs:
     """Each two logs that share something in a stretch, and the time that both cover."""
 
@@ -152,26 +169,36 @@ class _Pairs:
         )
         spans = np.array([[logs[log][:2] for log in side] for side in self.logs.tolist()])
         stretches = np.append(distinct(rows["stretch"]), 1 << 32)
-        ends = stretches[stretches.searchsorted(self.stretches, "right")] - 1
+        self._ends = stretches[stretches.searchsorted(self.stretches, "right")] - 1
         self._first = np.maximum(spans[..., 0].max(axis=0), self.stretches)
-        self._last = np.minimum(spans[..., 1].min(axis=0), ends)
+        self._last = np.minimum(spans[..., 1].min(axis=0), self._ends)
 
     def _keys_of(self, ones: Array, others: Array) -> Array:
         logs = self._rows["log"]
         return mixed(mixed(self._rows["stretch"][ones], logs[ones]), logs[others])
 
-    def count(self, keys: Array, telling: Array) -> tuple[Array, Array]:
-        """For either side of each pair: its telling requests that the other has, and all."""
+    def named(self, at: int) -> tuple[int, tuple[int, int]]:
+        return int(self.stretches[at]), (int(self.logs[0, at]), int(self.logs[1, at]))
+
+    def count(self, keys: Array, telling: Array) -> _Tally:
         times, logs = self._rows["time"], self._rows["log"]
         keys = mixed(keys, times)
         sides = _partners(keys, logs)
-        pairs = self.keys.searchsorted(found := self._keys_of(*sides))
-        known = among(found, self.keys)
+        pairs = places_in(self._keys_of(*sides), self.keys)
         matched = [
-            np.bincount(pairs[known & telling[side]], minlength=len(self.keys)) for side in sides
+            np.bincount(pairs[(pairs >= 0) & telling[side]], minlength=len(self.keys))
+            for side in sides
         ]
+
+        def between(rows: Array, first: Array, last: Array) -> Array:
+            clock = np.sort((logs << 32 | times)[rows[telling[rows]]])
+            after = clock.searchsorted(self.logs << 32 | last, "right")
+            return after - clock.searchsorted(self.logs << 32 | first)
+
         order = grouped(own := mixed(keys, logs))
-        counted = order[run_starts(own[order]) & telling[order]]
-        clock = np.sort(logs[counted] << 32 | times[counted])
-        after = clock.searchsorted(self.logs << 32 | self._last, "right")
-        return np.stack(matched), after - clock.searchsorted(self.logs << 32 | self._first)
+        once = order[run_starts(own[order])]
+        elsewhere = between(distinct(np.concatenate(sides)), self.stretches, self._ends)
+        share = elsewhere / np.maximum(between(once, self.stretches, self._ends), 1)
+        return _Tally(
+            between(once, self._first, self._last), np.stack(matched), share * (elsewhere >= ENOUGH)
+        )

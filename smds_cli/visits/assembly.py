@@ -68,7 +68,7 @@ def assemble(store: Store, settings: Settings, outcome: Outcome, threads: Execut
         tokens, opens = 2 * names.of(part["page"]), part["opens"]
         is_step, which = opens | run_starts(tokens), np.cumsum(opens) - 1
         lengths.append(np.bincount(which[is_step]))
-        fits = (lengths[-1] <= settings.sessions.max_steps)[which]
+        fits = (lengths[-1] <= settings.sessions.longest_visit)[which]
         outcome.drop("oversized", part["page"], ~fits & ~part["from_asset"])
         outcome.drop("reload", part["page"], fits & ~is_step & ~part["from_asset"])
         outcome.assets_as_views += int(np.count_nonzero(fits & is_step & part["from_asset"]))
@@ -77,7 +77,7 @@ def assemble(store: Store, settings: Settings, outcome: Outcome, threads: Execut
     steps = spool.columns()
     sequences = Sequences(steps["token"], offsets_of(np.concatenate(lengths)))
     ends = views["time"][offsets[1:] - 1].astype(np.int64)
-    chosen = np.flatnonzero(sequences.lengths <= settings.sessions.max_steps)
+    chosen = np.flatnonzero(sequences.lengths <= settings.sessions.longest_visit)
     chosen = _in_order(chosen, sequences, visits["time"], ends)
     spool = Spool(step_types, room)
     for first in range(0, len(chosen), SESSIONS_AT_ONCE):

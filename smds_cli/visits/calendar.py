@@ -11,17 +11,29 @@ from smds_cli.model import Array
 
 Unit = Literal["hour", "day", "week"]
 
-STRAY_GAP = 180 * DAY
-STRAY_SHARE = 0.01
+STRAY_GAP, SHORT_STRAY_GAP, STRAY_PAUSES = 180 * DAY, 2 * DAY, 20
+STRAY_SHARE, FEWEST_TO_JUDGE = 0.01, 20
 
 
 def span(starts: Array) -> tuple[int, int]:
     """The first and last time, leaving out a few stray stamps far from all the rest."""
     ordered = np.sort(starts)
-    islands = np.split(ordered, np.flatnonzero(np.diff(ordered) > STRAY_GAP) + 1)
-    few = max(1, STRAY_SHARE * len(ordered))
-    main = [island for island in islands if len(island) > few] or [max(islands, key=len)]
-    return int(main[0][0]), int(main[-1][-1])
+    ordered = _without_islands(ordered, STRAY_GAP, STRAY_SHARE * len(ordered))
+    if len(ordered) >= FEWEST_TO_JUDGE:
+        # Nearer ones must be far for this site, and too few to be the first day after an outage.
+        edge = len(ordered) // FEWEST_TO_JUDGE
+        pause = max(1, ordered[-1 - edge] - ordered[edge]) / (len(ordered) - 2 * edge)
+        few = min(STRAY_SHARE * len(ordered), DAY / pause / 2)
+        ordered = _without_islands(ordered, max(SHORT_STRAY_GAP, STRAY_PAUSES * pause), few)
+    return int(ordered[0]), int(ordered[-1])
+
+
+def _without_islands(ordered: Array, gap: float, few: float) -> Array:
+    """Less the small groups at either end that such a gap parts from the rest."""
+    bounds = np.flatnonzero(np.diff(ordered, prepend=-np.inf, append=np.inf) > gap)
+    sizes = np.diff(bounds)
+    main = np.flatnonzero(sizes > max(1, few)) if sizes.max() > max(1, few) else [sizes.argmax()]
+    return ordered[bounds[main[0]] : bounds[main[-1] + 1]]
 
 
 @dataclass(frozen=True)

@@ -126,7 +126,7 @@ def _with_details(
 def _oddities(sessions: Sessions, dropped: Counter[str], settings: Settings) -> list[str]:
     notes = []
     if dropped["oversized"]:
-        steps = settings.sessions.max_steps
+        steps = settings.sessions.longest_visit
         notes.append(
             f"{dropped['oversized']:,} views were set aside in sessions of over {steps} steps."
         )

@@ -1,11 +1,12 @@
 """Pairs off the lines of logs that repeat each other, and keeps the richer line of each pair."""
 
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from smds_cli.facts import joined
-from smds_cli.model import Array, Columns, distinct, row_count, run_starts, take
+from smds_cli.model import Array, Columns, row_count, run_starts, take
 from smds_cli.schema import EVENT, NOT_LOGGED_ID, NOT_SENT_ID, PUBLIC
 from smds_cli.visits import agreement
 from smds_cli.visits.agreement import Agreement
@@ -22,35 +23,47 @@ OF_REQUESTS = (
     "address_masked",
     "purpose",
 )
+MASKED_SHARE = 0.2
+"""A few true addresses look masked, and some tools mask only one kind."""
 
-Duty = tuple[int, int, int, int]
-"""In a stretch, one log gives way to another, at a level."""
+
+class Duty(NamedTuple):
+    """In a stretch, one log gives way to another."""
+
+    stretch: int
+    loser: int
+    winner: int
+    level: int
+    gathered: int
 
 
 def duties(requests: Columns, repeats: Iterable[Agreement], logs: Mapping[int, Log]) -> list[Duty]:
     """In order: those of the richer logs first."""
+    parts = requests["log"] << 32 | requests["stretch"]
+    known, which = np.unique(parts, return_inverse=True)
+    masked = np.bincount(which, requests["address_masked"]) > MASKED_SHARE * np.bincount(which)
     signs = (
         requests["agent"] > NOT_SENT_ID,
         requests["referrer"] != NOT_LOGGED_ID,
-        (requests["address_kind"] == PUBLIC) & (requests["address_masked"] == 0),
+        (requests["address_kind"] == PUBLIC) & ~masked[which],
         requests["method"] != EVENT,
         requests["host"] != NOT_LOGGED_ID,
         requests["purpose"] != NOT_LOGGED_ID,
     )
-    parts = requests["log"] << 32 | requests["stretch"]
-    having = [set(distinct(parts[sign]).tolist()) for sign in signs]
+    having = [set(known[np.bincount(which, sign) > 0].tolist()) for sign in signs]
 
     def rank(log: int, stretch: int) -> tuple[list[bool], tuple[int, int], int]:
         lacks = [log << 32 | stretch not in some for some in having]
         return lacks, logs[log].precedence, log
 
     ranked = []
-    for stretch, both, level, _ in repeats:
+    for stretch, both, level, _, gathered in repeats:
         winner, loser = sorted(rank(log, stretch) for log in both)
-        ranked.append((stretch, loser, winner, level))
-    return [
-        (stretch, loser[-1], winner[-1], level) for stretch, loser, winner, level in sorted(ranked)
-    ]
+        if not gathered and winner[0] != loser[0]:
+            level = agreement.ANYONE  # the few that showed the repeat may have kept their form
+        duty = Duty(stretch, loser[-1], winner[-1], level, gathered)
+        ranked.append((gathered > 0, loser, winner, duty))
+    return [duty for *_, duty in sorted(ranked)]
 
 
 def repeated_requests(requests: Columns, duties: list[Duty], urls: Urls) -> Array:
@@ -73,7 +86,7 @@ def repeated_loads(loads: Columns, duties: list[Duty], urls: Urls) -> Array:
 
 def _repeated(rows: Columns, kinds: list[Array], duties: list[Duty], urls: Urls) -> Array:
     """Rows pair off by the closest likeness first: by who asked, and then by each of `kinds`."""
-    loosest = max(duty[-1] for duty in duties)
+    loosest = max(duty.level for duty in duties)
     keys = [
         [mixed(mixed(kind, rows["time"]), agreement.who(rows, level, urls)) for kind in kinds]
         for level in range(loosest + 1)
@@ -82,6 +95,7 @@ def _repeated(rows: Columns, kinds: list[Array], duties: list[Duty], urls: Urls)
     order = np.argsort(clock, kind="stable")
     clock, parts = clock[order], (rows["log"] << 32 | rows["stretch"])[order]
     originals = np.arange(len(order))  # for each row: the kept row that stands for it
+    paired = np.zeros(len(order), np.bool_)
 
     def bounds(log: int, stretch: int) -> tuple[int, int]:
         first, stop = parts.searchsorted([log << 32 | stretch, (log << 32 | stretch) + 1])
@@ -95,16 +109,23 @@ def _repeated(rows: Columns, kinds: list[Array], duties: list[Duty], urls: Urls)
         ends = clock[[first, stop - 1]] + ((log - other) << 32) + (0, 1)
         return order[slice(*clock.searchsorted(ends))]
 
-    for stretch, loser, winner, level in duties:
+    for stretch, loser, winner, level, gathered in duties:
         ours, theirs = meeting(loser, stretch, winner), meeting(winner, stretch, loser)
         # A third log may have given both of them the same request already.
         theirs = theirs[~among(originals[theirs], originals[ours])]
         ours = ours[originals[ours] == ours]
+        if gathered:  # what it shares with its true twin says nothing of a third log
+            ours, theirs = (
+                some[~paired[some]] if log == gathered else some
+                for some, log in ((ours, loser), (theirs, winner))
+            )
         for some in (some for of_level in keys[: level + 1] for some in of_level):
             if not len(ours) or not len(theirs):
                 break
             found = places_in(_numbered(some[ours]), _numbered(some[theirs]))
-            originals[ours[found >= 0]] = originals[theirs[found[found >= 0]]]
+            twins = ours[found >= 0], theirs[found[found >= 0]]
+            originals[twins[0]] = originals[twins[1]]
+            paired[twins[0]] = paired[twins[1]] = True
             ours, theirs = ours[found < 0], np.delete(theirs, found[found >= 0])
     return originals != np.arange(len(order))
 

@@ -144,3 +144,11 @@ def test_a_log_with_no_multi_page_session(smds, write, lines):
 
 def test_a_single_path_is_shown_when_nothing_recurs(write):
     assert [flat(j) for j in smds_cli.mine(write(visit(["/a", "/b"]))).journeys] == [["/a", "/b"]]
+
+
+def test_spmf_sequences_of_any_length_are_counted_whole(write):
+    path = write(spmf([[1, 2]] * 5 + [[1, *range(10, 30_000), 2]] * 2))
+    result = smds_cli.report(path)
+    counted = {str(journey.steps): journey.sessions for journey in result.mine.journeys}
+    assert (counted["[['1'], ['2']]"], result.lines.dropped) == (7, {})
+    assert smds_cli.mine(path, max_steps=500).sessions == 5

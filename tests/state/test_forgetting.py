@@ -139,11 +139,10 @@ def test_keep_days_applies_when_it_is_set_and_only_then(write, state):
     assert len(pages(write(day(4), "more.log"), state=state)) == 60
 
 
-def test_a_run_whose_log_is_refused_forgets_nothing(smds, write, state):
-    before = counts(write(OLD + NEW), state=state)
-    assert (
-        smds("mine", write(["junk"] * 30, "bad.log"), "--state", state, "--keep-days", 1).code == 1
-    )
+def test_a_run_that_is_refused_forgets_nothing(smds, write, state):
+    before = counts(path := write(OLD + NEW), state=state)
+    config = write("query_keys: [q]", "other.yaml")
+    assert smds("mine", path, "--state", state, "--keep-days", 1, "--config", config).code == 1
     assert counts([], state=state) == before
 
 

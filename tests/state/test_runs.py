@@ -10,7 +10,7 @@ import pytest
 import smds_cli
 from smds_cli.api import clusters
 from smds_cli.config.settings import Reading
-from smds_cli.errors import InputError, StateError
+from smds_cli.errors import StateError
 from smds_cli.ingest import appending
 from smds_cli.mining.dynaweb.miner import DynaWeb
 from smds_cli.store.connecting import open_store
@@ -85,47 +85,13 @@ def test_piped_logs_of_two_servers_both_count(tmp_path, state):
     assert pages([], state=state) == [["/a", "/b"]] * 2
 
 
-def test_an_extract_of_regular_visitors_is_an_overlap(write, state):
-    lines = [text for day in range(30) for text in visit(["/", "/news"], day * 86400)]
-    counts(write(lines[:20], "early.log"), state=state)
-    counts(write(lines[20:], "late.log"), state=state)
-    with pytest.raises(InputError, match=r"joined\.log: .* those of .*late\.log"):
-        counts(write(lines, "joined.log"), state=state)
-
-
-def test_a_scanner_that_reaches_two_servers_at_once_is_no_overlap(write):
-    scan = visit([f"/{n}.php" for n in range(5)], 100, client="203.0.113.9", status=404)
-    logs = [write([*visit(["/a", "/b"], client=f"192.0.2.{n}"), *scan], f"{n}.log") for n in (1, 2)]
-    assert counts(logs).read == 14
-
-
 def test_junk_in_a_known_log_does_not_stop_cron(write, site_log, state):
     counts(write(site_log), state=state)
     grown = write(site_log + b"junk\n" * 50)
     assert counts(grown, state=state) == counts(grown)
     assert (
-        counts(write(["newsyslog[1]: logfile turned over"]), state=state).dropped["malformed"] == 51
+        counts(write(["newsyslog[1]: logfile turned over"]), state=state).dropped["malformed"] == 50
     )
-
-
-def test_a_monitor_that_reaches_two_servers_at_once_is_no_overlap(write):
-    checks = [line("/healthz", 10 * n, agent="probe/1") for n in range(1, 60)]
-    logs = [write([line("/a", client=f"192.0.2.{n}"), *checks], f"{n}.log") for n in (1, 2)]
-    assert counts(logs).read == 120
-
-
-@pytest.mark.parametrize("kind", ["tail", "grep", "joined"])
-def test_an_overlap_that_is_no_prefix_stops_the_run(write, site_log, state, kind):
-    lines = site_log.decode().splitlines()
-    before = counts(write(lines[2000:]), state=state)
-    extract = {
-        "tail": lines[-60:],
-        "grep": [text for text in lines if "GET /cart " in text],
-        "joined": lines,
-    }
-    with pytest.raises(InputError, match="largely repeat"):
-        counts(write(extract[kind], "extract"), state=state)
-    assert counts([], state=state) == before
 
 
 def test_a_cut_off_archive_is_finished_later(write, site_log, state):
@@ -183,7 +149,7 @@ def test_changed_settings_apply_to_stored_rows_when_the_logs_are_gone(
 
 
 @pytest.mark.parametrize(
-    "change", [{"query_keys": ["q"]}, {"log_format": "common"}, {"timezone": "Asia/Tokyo"}]
+    "change", [{"query_keys": ["q"]}, {"trusted_proxies": []}, {"timezone": "Asia/Tokyo"}]
 )
 def test_a_setting_that_shaped_the_rows_cannot_change(write, state, change):
     path = write([line().replace(" +0000", "")])

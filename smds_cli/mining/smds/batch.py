@@ -7,7 +7,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from smds_cli.config.settings import Smds
+from smds_cli.config.settings import MOST_STEPS, Smds
 from smds_cli.mining.smds import clustering, workspace
 from smds_cli.mining.smds.workspace import MILLION, NONE
 from smds_cli.model import Array, Sequences, offsets_of, run_starts
@@ -52,7 +52,8 @@ def filter_for(k: float, sizes: Array) -> Array:
 
 
 def mine_batch(batch: Sequences, settings: Smds) -> MinedBatch:
-    return cluster(batch, settings).mined
+    """Aligning takes quadratic time, so a huge sequence proposes from its start alone."""
+    return cluster(batch.starts(MOST_STEPS), settings).mined
 
 
 def cluster(batch: Sequences, settings: Smds) -> Clustering:

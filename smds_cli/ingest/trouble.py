@@ -1,0 +1,129 @@
+"""What could not be read. A run tells of it once, and the store shows it until it is mended."""
+
+import os
+import time
+from collections.abc import Container
+from typing import NamedTuple
+
+import msgspec
+
+from smds_cli.config.clock import iso
+from smds_cli.errors import InputError, NoLogError
+from smds_cli.read.files import full_name
+from smds_cli.reporter import storable
+from smds_cli.store.database import Store
+
+KEPT, NAMES_SHOWN = 100, 5
+
+
+class Stamp(NamedTuple):
+    """Tells a file under any name, even one that cannot be opened."""
+
+    size: int
+    changed: int
+
+
+class Missed(msgspec.Struct):
+    path: str
+    what: str
+    at: str
+    log: int | None  # whose lines were missed; None if the trouble is with the whole file
+    stamp: Stamp | None
+    reading: int
+    told: bool = False
+
+
+def stored_trouble(store: Store) -> list[Missed]:
+    return store.meta("missed", list[Missed]) or []
+
+
+def mark_told(store: Store) -> None:
+    """Only with the results, so that the next run speaks for one that was killed."""
+    store.set_meta("missed", [msgspec.structs.replace(m, told=True) for m in stored_trouble(store)])
+
+
+class Troubles:
+    def __init__(self, store: Store, reading: int) -> None:
+        self.errors: list[InputError] = []
+        self.skipped: dict[str, NoLogError | None] = {}
+        self._store, self._reading = store, reading
+        self._before, self._now = stored_trouble(store), list[Missed]()
+        self._messages: dict[str, str] = {}
+
+    def with_file(self, name: str, error: InputError) -> None:
+        """`name` is that of a file on disk, which is the archive if the error is about a member."""
+        stamp, what = _stamp(name), _headline(error)
+        told = stamp is not None and any(
+            (old.stamp, old.reading, old.told) == (stamp, self._reading, True)
+            for old in self._before
+        )
+        self._add(error, Missed(_path(name), what, "", None, stamp, self._reading, told))
+
+    def with_lines(self, path: str, log: int, error: InputError, has_stopped: bool) -> None:
+        """A log that goes on being read between its missed lines is told of only once."""
+        path = storable(path)
+        told = not has_stopped and any(
+            (old.path, old.reading, old.told) == (path, self._reading, True) for old in self._before
+        )
+        self._add(error, Missed(path, _headline(error), "", log, None, self._reading, told))
+
+    def _add(self, error: InputError, missed: Missed) -> None:
+        missed.at = iso(int(time.time()))
+        self.errors.append(error)
+        self._now.append(missed)
+        self._messages[missed.what] = str(error)
+
+    def save(self, tried: list[str], unchanged: list[str], logs: Container[int]) -> list[str]:
+        """Drops what is mended or told anew, and returns the messages that are yet to be told."""
+        kept = []
+        if any(old.log is None for old in self._before):
+            stamps = {name: _stamp(name) for name in (*tried, *unchanged)}
+            kept = _still_missed(self._before, stamps, set(tried))
+        again = {missed.log for missed in self._now}
+        kept += [old for old in self._before if old.log in logs and old.log not in again]
+        now = [missed for missed in self._now if missed.log is None or missed.log in logs]
+        every = sorted([*kept, *now], key=lambda missed: missed.at)
+        self._store.set_meta("missed", every[-KEPT:])
+        return [self._messages.get(item.what, item.what) for item in every if not item.told]
+
+    def skipped_note(self) -> str:
+        names = sorted(self.skipped)
+        more = f" and {len(names) - NAMES_SHOWN:,} more" if len(names) > NAMES_SHOWN else ""
+        return f"Skipped, as no access logs: {', '.join(names[:NAMES_SHOWN])}{more}."
+
+
+def _still_missed(
+    before: list[Missed], stamps: dict[str, Stamp | None], tried: set[str]
+) -> list[Missed]:
+    """The troubles with files, less those that this run tried again or found restored."""
+    by_stamp = {stamp: name for name, stamp in stamps.items()}
+    by_path = {_path(name): name for name in stamps}
+    kept = []
+    for old in before:
+        if old.log is not None or old.stamp is None:
+            continue
+        if old.stamp in by_stamp:  # rotation may have renamed it
+            if by_stamp[old.stamp] not in tried:
+                kept.append(msgspec.structs.replace(old, path=_path(by_stamp[old.stamp])))
+        elif (name := by_path.get(old.path)) is None:
+            kept.append(old)
+        elif name not in tried and (stamps[name] or Stamp(0, 0)).size != old.stamp.size:
+            kept.append(old)  # a known file has only moved up to its name
+    return kept
+
+
+def _headline(error: InputError) -> str:
+    """Later lines quote the log."""
+    return storable(str(error).partition("\n")[0])
+
+
+def _path(name: str) -> str:
+    return storable(full_name(name))
+
+
+def _stamp(name: str) -> Stamp | None:
+    try:
+        status = os.stat(name)  # noqa: PTH116
+    except (OSError, ValueError):
+        return None
+    return Stamp(status.st_size, status.st_mtime_ns) if os.path.isfile(name) else None  # noqa: PTH113

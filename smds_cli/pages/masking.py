@@ -4,18 +4,13 @@ import ipaddress
 import re
 from urllib.parse import quote
 
+from smds_cli.pages.tokens import TOKEN, without_tokens
+
 MAX_VALUE = 60
 ADDRESS = "{address}"
-MASKS = ("{email}", "{token}", "{script}", ADDRESS)
+MASKS = ("{email}", TOKEN, "{script}", ADDRESS)
 
 _EMAIL = re.compile(r"[\w.+%'-]{1,64}(?:@|%40|%2540)[\w-]+(?:\.[\w-]+)*\.[A-Za-z]{2,}")
-_UUID = re.compile(r"[0-9A-Fa-f]{8}(?:-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}")
-_JWT = re.compile(r"eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*")
-_LONG_RUN = re.compile(r"[A-Za-z0-9_+=-]{20,}")
-_LONG_WORD = re.compile(r"[A-Za-z0-9]{20,}")
-_PLAIN_WORD = re.compile(r"(?:^|[-_])[A-Za-z][a-z]{3,}(?:[-_]|$)")
-_HEX = re.compile(r"[0-9a-f]+|[0-9A-F]+")
-_JUMP = re.compile(r"[a-z](?=[A-Z0-9])|[0-9](?=[A-Za-z])|[A-Z](?=[0-9])")
 _OCTET = r"(?:25[0-5]|2[0-4]\d|[01]?\d?\d)"
 # BSD's tools write the port after one more dot.
 _IPV4 = re.compile(rf"(?<!\d)(?<!\d\.){_OCTET}(?:\.{_OCTET}){{3}}(?:\.\d{{4,5}})?(?!\.?\d)")
@@ -48,21 +43,7 @@ def printable(raw: bytes) -> str:
 def masked(text: str) -> str:
     if "@" in text or "%" in text:
         text = _EMAIL.sub("{email}", text)
-    if _LONG_RUN.search(text):
-        text = _LONG_RUN.sub(_masked_run, _UUID.sub("{token}", _JWT.sub("{token}", text)))
-    return text
-
-
-def _is_random(text: str) -> bool:
-    """Words and dates rarely jump between lower case, upper case and digits; keys often do."""
-    return 4 * len(_JUMP.findall(text)) >= len(text) or _HEX.fullmatch(text) is not None
-
-
-def _masked_run(run: re.Match[str]) -> str:
-    """A run with a plain word in it is a title, of which only a long random part is a key."""
-    if _is_random(run[0]) and not _PLAIN_WORD.search(run[0]):
-        return "{token}"
-    return _LONG_WORD.sub(lambda word: "{token}" if _is_random(word[0]) else word[0], run[0])
+    return without_tokens(text)
 
 
 def without_addresses(text: str) -> str:

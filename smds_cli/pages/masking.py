@@ -26,7 +26,14 @@ _WHOLE_PART = re.compile(r"(?<=[/=:])[\dA-Fa-f]{0,4}[.:][\dA-Fa-f.:]{3,45}(?![^/
 _VERSION = re.compile(r"(?:[12]?\d\.){3}[\d.]+|[\d.]+\.0\.0")  # one address in 600 looks so
 _PRODUCT = re.compile(r"(?:[A-Za-z]/|rv:)\Z")
 _QUERY = re.compile(r"\?[^\s)]+")
-_HIDDEN_QUERY = re.compile(r"(?:[?&;]|%(?:25)*(?:3F|26|3B))[\w.-]+(?:=|%(?:25)*3D).*", re.I)
+_ESCAPE = r"%(?:25)*+"  # encoded once or more
+_EQUALS = re.compile(rf"=|{_ESCAPE}3D", re.I)
+_QUESTION_MARK = re.compile(rf"\?|{_ESCAPE}3F", re.I)
+_BARE_QUERY = re.compile(rf"({_QUESTION_MARK.pattern})[a-z0-9&].*", re.I | re.A)
+_JOINED_PAIR = re.compile(
+    rf"(?:[&;#]|{_ESCAPE}(?:26|3B|23))(?:amp;)?(?:[\w.\[\]-]|{_ESCAPE}5[BD])++(?:{_EQUALS.pattern}).*",
+    re.I,
+)
 
 
 def printable(raw: bytes) -> str:
@@ -93,7 +100,12 @@ def masked_agent(agent: str) -> str:
 
 def without_hidden_query(text: str) -> str:
     """A URL that was encoded twice, or joined wrongly, keeps its query inside a path or a value."""
-    return _HIDDEN_QUERY.sub("", text)
+    if "=" not in text and "%" not in text and "?" not in text:
+        return text
+    if (mark := _QUESTION_MARK.search(text)) and _EQUALS.search(text, mark.end()):
+        text = text[: mark.start()]
+    # In a title, a question mark comes last or before a gap: `What?_(film)`.
+    return _BARE_QUERY.sub(r"\1", _JOINED_PAIR.sub("", text))
 
 
 def masked_value(text: str) -> str:

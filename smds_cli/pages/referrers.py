@@ -2,7 +2,7 @@
 
 import re
 
-from smds_cli.pages.masking import ADDRESS, masked, without_addresses, without_hidden_query
+from smds_cli.pages.masking import ADDRESS, masked, without_addresses
 from smds_cli.pages.outside import channel_of_host
 from smds_cli.pages.spelling import PageNamer, host_name
 from smds_cli.schema import HOST_MARK, NOT_SENT
@@ -36,5 +36,4 @@ def referrer_word(raw: bytes, namer: PageNamer) -> str:
         if channel_of_host(host) in _PERSONAL:
             rest = b""
     page = namer.name(rest if rest.startswith(b"/") else b"/" + rest).page
-    path, mark, query = page.partition("?")
-    return host + HOST_MARK + without_addresses(without_hidden_query(path) + mark + query)
+    return host + HOST_MARK + without_addresses(page)

@@ -7,7 +7,7 @@ import re
 from typing import NamedTuple
 from urllib.parse import unquote_to_bytes
 
-from smds_cli.pages.masking import MAX_VALUE, masked, masked_page, printable
+from smds_cli.pages.masking import MAX_VALUE, masked, masked_page, printable, without_hidden_query
 from smds_cli.pages.software import software
 
 MAX_PAGE = 512
@@ -19,7 +19,9 @@ _BARE_HOST = re.compile(rb"([\w-]++(?:\.[\w-]++)++(?::\d+)?|localhost(?::\d+)?)(
 # With no slash, or else prose: it has a space, and no host, leading slash or query.
 _EVENT_NAME = re.compile(rb"[^/]*+|(?![^/]*(?://|\.\w++/))(?!/)[^=\s]++\s[^=]*+")
 _PERCENT = re.compile(rb"%([0-9A-Fa-f]{2})?")
-_SESSION_ID = re.compile(rb";[^/]*=[^/]*|/\([A-Z]\([^/]*\)\)(?=/)")  # Java's and ASP.NET's
+_SESSION_ID = re.compile(rb"(?<!&amp);[^/]*=[^/]*|/\([A-Z]\([^/]*\)\)(?=/)")  # Java, ASP.NET
+_QUERY_MARK = re.compile(rb"\?(?=[A-Za-z0-9&]|[^?]*=)")  # any other is part of a title
+_CUT_END = re.compile(r"…[0-9a-f]{8}")
 _PLAIN_VALUE = re.compile(r"[\w./:(),-][\w./:(),&'\u2019! -]*")
 ROUTE_MARK = "{route}"
 """Ends the query of a page that an app's router fetched, perhaps only to have it ready."""
@@ -46,8 +48,17 @@ def without_route_mark(page: str) -> str:
 
 
 def plain_name(text: bytes) -> str:
-    """A name that is no URL."""
-    return _bounded(masked(printable(text[: 8 * MAX_PAGE])))
+    """A name that is no URL, or a page that has been named before."""
+    name = printable(text[: 8 * MAX_PAGE])
+    path, _, query = name.partition("?")
+    if "=" not in query:
+        path, query = name, ""
+    kept = "&".join(pair for pair in query.split("&") if _is_public(pair.partition("=")[2]))
+    return masked_page(_bounded(masked(without_hidden_query(path))) + (kept and "?" + kept))
+
+
+def _is_public(value: str) -> bool:
+    return masked(value) == value
 
 
 def query_pairs(query: bytes) -> list[tuple[bytes, bytes]]:
@@ -74,7 +85,7 @@ class PageNamer:
         if not query and len(target) <= MAX_PAGE and _CLEAN_PATH.fullmatch(target):
             return Url("", masked_page(masked(target.decode())))
         if is_event and _EVENT_NAME.fullmatch(target):
-            return Url("", plain_name(target))
+            return Url("", self._event(target))
         host = ""
         if start := _SCHEME_AND_HOST.match(target) or _BARE_HOST.match(target):
             # In most logs only a client looking for a proxy names a host here.
@@ -82,7 +93,10 @@ class PageNamer:
             host, target = host_name(start[1]) if named else "", target[start.end() :]
             target = target if target.startswith(b"/") else b"/" + target
         if decoded:
-            path, _, own_query = target.partition(b"?") if not query else (target, b"", b"")
+            mark = None if query else _QUERY_MARK.search(target)
+            path, own_query = (
+                (target[: mark.start()], target[mark.end() :]) if mark else (target, b"")
+            )
             path = path.replace(b"%", b"%25").replace(b"?", b"%3F").replace(b"#", b"%23")
         else:
             routed_by_hash = is_event and b"#/" in target
@@ -92,6 +106,12 @@ class PageNamer:
         query = own_query or query.removeprefix(b"?")
         kept = self._query(query, path.rpartition(b"/")[2].lower()) if query else ""
         return Url(host, masked_page((_path(path) or "/") + kept), query)
+
+    def _event(self, name: bytes) -> str:
+        head, _, query = name.partition(b"?")
+        if b"=" not in query:
+            return plain_name(name)
+        return (plain_name(head) or "/") + masked_page(self._query(query, head.lower()))
 
     def _query(self, query: bytes, script: bytes) -> str:
         kept: dict[float, str] = {}
@@ -103,11 +123,7 @@ class PageNamer:
             rank = self._ranks.get(key.lower(), self._ranks.get(script + b"?" + key.lower()))
             if rank is not None and len(raw) <= 3 * MAX_VALUE:
                 value = printable(unquote_to_bytes(raw.replace(b"+", b" "))).strip()
-                if (
-                    len(value) <= MAX_VALUE
-                    and _PLAIN_VALUE.fullmatch(value)
-                    and masked(value) == value
-                ):
+                if len(value) <= MAX_VALUE and _PLAIN_VALUE.fullmatch(value) and _is_public(value):
                     kept[rank] = f"{key.lower().decode()}={value.replace('&', '%26')}"
         return "?" + "&".join(kept[rank] for rank in sorted(kept)) if kept else ""
 
@@ -118,12 +134,13 @@ def _path(raw: bytes) -> str:
         return b"%%%02X" % byte[0] if byte in b"/?#%" else byte
 
     path = _SESSION_ID.sub(b"", _PERCENT.sub(decode, raw[: 8 * MAX_PAGE]))
-    if b"/./" in path or b"/../" in path:
-        path = posixpath.normpath(path).rstrip(b"/") + (b"/" if path.endswith(b"/") else b"")
-    return _bounded(masked(printable(path)))
+    text = without_hidden_query(printable(path))
+    if "/./" in text or "/../" in text:
+        text = posixpath.normpath(text).rstrip("/") + ("/" if text.endswith("/") else "")
+    return _bounded(masked(text))
 
 
 def _bounded(text: str) -> str:
-    if len(text) > MAX_PAGE:
+    if len(text) > MAX_PAGE and not _CUT_END.fullmatch(text, MAX_PAGE):
         return f"{text[:MAX_PAGE]}…{hashlib.sha256(text.encode()).hexdigest()[:8]}"
     return text

@@ -1,8 +1,8 @@
 """Makes smds_cli/pages/letters.txt from the word lists in Tesseract's language files.
 
-    apt-get install tesseract-ocr tesseract-ocr-{deu,nld,...}   # one for each of LANGUAGES
-    pip install anyascii==0.3.3
-    python -m benchmarks.letter_table /usr/share/tesseract-ocr/5/tessdata
+apt-get install tesseract-ocr tesseract-ocr-{deu,nld,...}   # one for each language
+pip install anyascii==0.3.3
+python -m benchmarks.letter_table /usr/share/tesseract-ocr/5/tessdata
 """
 
 import random
@@ -17,18 +17,20 @@ from anyascii import anyascii
 
 from smds_cli.pages.letters import SYMBOLS, TABLE
 
-LANGUAGES = (
-    "eng eng eng eng deu deu nld fra spa por ita swe dan fin est hun pol ces hrv ron lit tur cym "
-    "gle eus ind vie swa rus ukr ell chi_sim jpn kor"
-).split()
-"""One that stands twice weighs double."""
+FAMILIES = (
+    "eng eng eng eng deu deu nld nld swe dan".split(),
+    "pol pol ces ces hrv lit rus rus ukr".split(),
+    "fra spa por ita ron fin fin est hun tur cym gle eus ind vie swa ell chi_sim jpn kor".split(),
+)
+"""One table for all would take too many long words for tokens. What stands twice weighs double."""
 OTHER_SCRIPTS = ("rus", "ukr", "ell", "chi_sim", "jpn", "kor")
-NAMES_PER_LANGUAGE = 60_000
+NAMES_PER_LANGUAGE = 100_000
 PAIR_SHARE, UNIFORM_SHARE = 0.05, 0.002
 HEADER = """\
 # What a letter costs after two others, in half bits, as one digit in base 36. `_` is a word's edge.
-# Each row gives the two, then the costs of _ and a to z. Made by benchmarks/letter_table.py from
-# the word lists of tessdata_fast 4.1.0 (Google Inc. and Hewlett Packard Company, Apache-2.0).
+# Each row gives the two, then the costs of _ and a to z in Germanic, Slavic and other languages.
+# Made by benchmarks/letter_table.py from the word lists of tessdata_fast 4.1.0
+# (copyright Google Inc. and Hewlett Packard Company, Apache-2.0).
 """
 
 
@@ -50,7 +52,7 @@ def names(words: list[str], rng: random.Random) -> list[str]:
     """Words alone and run together, as in URLs. The lists have no counts, so short ones go up."""
     weights = [1 / max(len(word), 4) for word in words]
     drawn = iter(rng.choices(words, weights, k=3 * NAMES_PER_LANGUAGE))
-    sizes = rng.choices((1, 2, 3), (3, 1, 1), k=NAMES_PER_LANGUAGE)
+    sizes = rng.choices((1, 2, 3), (2, 1, 2), k=NAMES_PER_LANGUAGE)
     return ["".join(next(drawn) for _ in range(size)) for size in sizes]
 
 
@@ -67,16 +69,18 @@ def half_bits(all_names: list[str]) -> np.ndarray:
     return np.rint(-2 * np.log2(chances + UNIFORM_SHARE / len(SYMBOLS))).astype(int)
 
 
-def main(folder: Path) -> None:
+def column(folder: Path, family: list[str]) -> list[str]:
     rng = random.Random(0)
-    lists = {language: word_list(folder, language) for language in set(LANGUAGES)}
-    costs = half_bits([name for language in LANGUAGES for name in names(lists[language], rng)])
-    rows = (
-        f"{first}{second} {''.join(np.base_repr(cost, 36) for cost in row).lower()}\n"
-        for first, plane in zip(SYMBOLS, costs, strict=True)
-        for second, row in zip(SYMBOLS, plane, strict=True)
-    )
-    TABLE.write_text(HEADER + "".join(rows), "ascii")
+    lists = {language: word_list(folder, language) for language in set(family)}
+    costs = half_bits([name for language in family for name in names(lists[language], rng)])
+    rows = costs.reshape(-1, len(SYMBOLS))
+    return ["".join(np.base_repr(cost, 36) for cost in row).lower() for row in rows]
+
+
+def main(folder: Path) -> None:
+    pairs = [first + second for first in SYMBOLS for second in SYMBOLS]
+    rows = zip(pairs, *(column(folder, family) for family in FAMILIES), strict=True)
+    TABLE.write_text(HEADER + "".join(" ".join(row) + "\n" for row in rows), "ascii")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
-"""How unlike a word a string of letters is, by a table of letter triples from 30 languages."""
+"""How unlike a word a string of letters is, by the letter triples of 30 languages."""
 
 from functools import cache
+from operator import itemgetter
 from pathlib import Path
 
 TABLE = Path(__file__).with_name("letters.txt")
@@ -12,15 +13,14 @@ _DIGITS = bytes.maketrans(b"0123456789abcdefghijklmnopqrstuvwxyz", bytes(range(3
 
 
 def word_bits(letters: str) -> float:
-    """The bits that it takes to spell these ASCII letters as a word, and to end it."""
-    half_bits, triple, total = _half_bits(), 0, 0
-    for code in f"{letters}_".lower().encode().translate(_CODES):
-        triple = triple % _PAIRS * _SIZE + code
-        total += half_bits[triple]
-    return total / 2
+    """The bits that it takes to spell and end these ASCII letters, in the family that fits best."""
+    triple, codes = 0, f"{letters}_".lower().encode().translate(_CODES)
+    costs_in = itemgetter(*[triple := triple % _PAIRS * _SIZE + code for code in codes])
+    return min(map(sum, map(costs_in, _half_bits()))) / 2
 
 
 @cache
-def _half_bits() -> bytes:
-    rows = (row for row in TABLE.read_bytes().splitlines() if not row.startswith(b"#"))
-    return b"".join(row.split()[1] for row in rows).translate(_DIGITS)
+def _half_bits() -> list[bytes]:
+    """For each family of languages, the cost of every triple's last letter."""
+    rows = (row.split()[1:] for row in TABLE.read_bytes().splitlines() if row[:1] != b"#")
+    return [b"".join(column).translate(_DIGITS) for column in zip(*rows, strict=True)]

@@ -18,12 +18,14 @@ MIN_LENGTH = 20
 # Bits for one character that is drawn by lot.
 _DIGIT, _LETTER, _LETTER_OR_DIGIT, _EITHER_CASE, _BASE_64 = 3.3, 4.7, 5.1, 5.7, 6.0
 # Bits that a name spends on more than its characters.
-_NEW_PIECE, _SEPARATOR, _ACRONYM = 2.0, 2.0, 2.0
+_NEW_PIECE, _SEPARATOR, _ACRONYM = 2.0, 2.0, 3.0
+_NO_SEPARATOR = 2.0  # a name that has separators seldom leaves one out
 _LONGEST_ACRONYM = 5
 # What a name may spend beyond the lot, so that about one in 4,000 of the shortest tokens passes.
-_MARGINS = {_LETTER: 2.0, _LETTER_OR_DIGIT: -3.0, _EITHER_CASE: 3.0, _BASE_64: 0.0}
-_SPLIT_MARGIN = -7.0
-_WORD_MARGIN = 8.0  # a short word must pay for its end with few letters
+_MARGINS = {_LETTER: 1.0, _LETTER_OR_DIGIT: -3.0, _EITHER_CASE: 3.0, _BASE_64: 0.0}
+_MARGIN_PER_CHARACTER = 0.5  # longer tokens are plainer to see
+_SPLIT_MARGIN = -2.0
+_WORD_MARGIN = 5.0  # a short word must pay for its end with few letters
 _MIN_SCRAP = 8
 
 _UUID = re.compile(r"[0-9A-Fa-f]{8}(?:-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}")
@@ -33,7 +35,7 @@ _RUN = re.compile(r"(?:[A-Za-z0-9_+=-]|\{token\})+")
 _SEPARATORS = re.compile(r"[_+=-]")
 _SLUG = re.compile(r"(?:(?:[A-Za-z][a-z]{0,18}+|[A-Z]{2,19}+|\d{1,19}+|)(?:[_+=-]|\Z))++")
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
-_WORD = re.compile(r"[A-Za-z][a-z]{3,}+(?:[A-Z][a-z]{2,}+)*+|[A-Z]{4,}")
+_WORD = re.compile(r"[A-Za-z][a-z]{3,}+(?:[A-Z][a-z]{2,}+)*+")
 _PLAIN_WORD = re.compile(r"(?:^|[-_])[A-Za-z][a-z]{3,}(?:[-_]|$)")
 _HEX = re.compile(r"[0-9a-f]+|[0-9A-F]+")
 _JUMP = re.compile(r"[a-z](?=[A-Z0-9])|[0-9](?=[A-Za-z])|[A-Z](?=[0-9])")
@@ -84,15 +86,18 @@ def _is_key(part: str) -> bool:
         lot = _LETTER if part.isalpha() else _LETTER_OR_DIGIT
     else:
         lot = _EITHER_CASE if part.isalpha() else _BASE_64
-    return _is_jumbled(part) or _name_bits(part) - lot * len(part) > _MARGINS[lot]
+    margin = _MARGINS[lot] + _MARGIN_PER_CHARACTER * (len(part) - MIN_LENGTH)
+    return _is_jumbled(part) or _name_bits(part) - lot * len(part) > margin
 
 
 def _has_split_key(run: str, parts: list[str]) -> bool:
     """Whether some parts in a row are one key in base64, which has separators among its digits."""
     if len(parts) == 1 or run.islower() or run.isupper():
         return False
+    if any(len(rest) >= MIN_LENGTH and _is_jumbled(rest) for rest in _PLAIN_WORD.split(run)):
+        return True
     lengths = [0, *accumulate(len(part) + 1 for part in parts)]
-    bits = accumulate((_name_bits(part) + _SEPARATOR for part in parts), initial=0.0)
+    bits = accumulate(map(_separated_bits, parts), initial=0.0)
     excess = [spent - _BASE_64 * length for spent, length in zip(bits, lengths, strict=True)]
     start, least = 0, math.inf
     for end, length in enumerate(lengths):
@@ -101,6 +106,11 @@ def _has_split_key(run: str, parts: list[str]) -> bool:
         if excess[end] - least > _SPLIT_MARGIN:
             return True
     return False
+
+
+def _separated_bits(part: str) -> float:
+    joints = abs(len(_PIECE.findall(part)) - 1)  # a doubled separator is as rare as a missing one
+    return _name_bits(part) + _SEPARATOR + _NO_SEPARATOR * joints
 
 
 def _is_word(part: str) -> bool:

@@ -1,9 +1,11 @@
 """Hides what is private in a log's text, before anything is stored."""
 
 import ipaddress
+import math
 import re
 from urllib.parse import quote
 
+from smds_cli.pages.accounts import without_credentials, without_user_names
 from smds_cli.pages.tokens import TOKEN, without_tokens
 
 MAX_VALUE = 60
@@ -21,11 +23,20 @@ _DASHED_HOST = re.compile(
 )
 # These start with a plain character, so ruling an address out is quick.
 _DOTTED, _DASHED = re.compile(r"\.\d{1,3}\.\d{1,3}\.\d"), re.compile(r"-\d{1,3}-\d{1,3}-\d")
+_NUMBERS = re.compile(r"\d[._-]\d{1,3}[._-]\d{1,3}[._-]\d")
 _COLONS = re.compile(r":[\dA-Fa-f]{0,4}:")
-_WHOLE_PART = re.compile(r"(?<=[/=:])[\dA-Fa-f]{0,4}[.:][\dA-Fa-f.:]{3,45}(?![^/&?])")
+_JOINED_OCTETS = re.compile(
+    rf"(?<!\d)(?<!\d[_-]){_OCTET}([_-]){_OCTET}\1{_OCTET}\1{_OCTET}(?![\dA-Za-z]|\1\d)"
+)
+_SAYS_ADDRESS = re.compile(r"(?<![a-z])(?:ip(?:v4)?|ec2|addr|address|whois)[_=:/-]?\Z", re.I)
+_SAYS_VERSION = re.compile(r"(?<![a-z])(?:v|ver|version)[_.-]?\Z", re.I)
+# Inside a longer name, more passes for a version: one address in 60. Browsers' come last.
+_RELEASE = re.compile(r"(?:[12]?\d\.){2}|\d\.\d+\.\d\.|(?:\d\d|1[0-5]\d)\.0\.[12]?\d\.")
+_WHOLE_PART = re.compile(r"(?<=[/=:])[\d.]++(?![^/&?])")
 _VERSION = re.compile(r"(?:[12]?\d\.){3}[\d.]+|[\d.]+\.0\.0")  # one address in 600 looks so
+_PADDED = re.compile(r"(?<!\d)0\d")
 _PRODUCT = re.compile(r"(?:[A-Za-z]/|rv:)\Z")
-_QUERY = re.compile(r"\?[^\s)]+")
+_ROBOT = re.compile(r"(?<!cu)bot(?![a-z])|crawl|spider|scrap|https?:|\{email\}", re.I)
 _ESCAPE = r"%(?:25)*+"  # encoded once or more
 _EQUALS = re.compile(rf"=|{_ESCAPE}3D", re.I)
 _QUESTION_MARK = re.compile(rf"\?|{_ESCAPE}3F", re.I)
@@ -57,8 +68,7 @@ def without_addresses(text: str) -> str:
     """Masks IP addresses, also those in host names such as ec2-192-0-2-7.example.com."""
 
     def unless_version(found: re.Match[str]) -> str:
-        after_product = _PRODUCT.search(text, max(0, found.start() - 3), found.start())
-        return found[0] if after_product and _VERSION.fullmatch(found[0]) else ADDRESS
+        return found[0] if _follows(_PRODUCT, found) and _VERSION.fullmatch(found[0]) else ADDRESS
 
     text = _IPV4.sub(unless_version, text) if _DOTTED.search(text) else text
     text = _DASHED_HOST.sub(ADDRESS, text) if _DASHED.search(text) else text
@@ -82,20 +92,38 @@ def _is_address(text: str) -> bool:
 
 
 def masked_page(page: str) -> str:
-    """Masks an address that is a whole folder, name or value. Others are mostly versions."""
-    if page.count(".") < 3 and ":" not in page:
-        return page
-    return _WHOLE_PART.sub(
-        lambda part: (
-            ADDRESS if _is_address(part[0]) and not _VERSION.fullmatch(part[0]) else part[0]
-        ),
-        page,
+    """Masks addresses. In a page's name, four numbers are often a version, a date or sizes."""
+    if _NUMBERS.search(page):
+        page = _JOINED_OCTETS.sub(_masked_octets, _IPV4.sub(_masked_dotted, page))
+    return _IPV6.sub(_masked_ipv6, page) if ":" in page and _COLONS.search(page) else page
+
+
+def _follows(label: re.Pattern[str], found: re.Match[str]) -> bool:
+    return bool(label.search(found.string, max(0, found.start() - 8), found.start()))
+
+
+def _masked_dotted(found: re.Match[str]) -> str:
+    text = found[0]
+    is_version = _VERSION.fullmatch(text) or (
+        not _WHOLE_PART.match(found.string, found.start())
+        and (_RELEASE.match(text) or _PADDED.search(text) or _follows(_SAYS_VERSION, found))
     )
+    return text if is_version and not _follows(_SAYS_ADDRESS, found) else ADDRESS
+
+
+def _masked_octets(found: re.Match[str]) -> str:
+    numbers = list(map(int, found[0].split(found[1])))
+    is_series = sorted(numbers) in (numbers, numbers[::-1]) and math.gcd(*numbers) > 1
+    is_likely = sum(n >= 100 for n in numbers) >= 2 and not (is_series or _PADDED.search(found[0]))
+    return ADDRESS if is_likely or _follows(_SAYS_ADDRESS, found) else found[0]
 
 
 def masked_agent(agent: str) -> str:
-    agent = _QUERY.sub("?…", agent) if "?" in agent else agent
-    return without_addresses(masked(agent) if "@" in agent or "%40" in agent else agent)
+    shown = without_addresses(without_user_names(masked(without_credentials(agent))))
+    # What was masked may have been the only sign of a crawler.
+    if shown != agent and (sign := _ROBOT.search(agent)) and not _ROBOT.search(shown):
+        return f"{shown} {sign[0]}"
+    return shown
 
 
 def without_hidden_query(text: str) -> str:

@@ -8,6 +8,7 @@ import smds_cli
 from smds_cli.config.settings import Pages
 from smds_cli.pages.rules import KINDS, PageRules
 from smds_cli.pages.software import software
+from smds_cli.pages.spelling import PageNamer
 from tests.logs import counts, line, pages, visit
 
 
@@ -52,10 +53,66 @@ from tests.logs import counts, line, pages, visit
         ("/wiki/User:24.61.17.203", "/wiki/User:{address}"),
         ("/wiki/Talk:Cafe", "/wiki/Talk:Cafe"),
         ("/@ann/posts", "/@ann/posts"),
+        ("/cb%3Ftoken=abc&password=hunter2", "/cb"),
+        ("/cb%25253f_t%25253dabc", "/cb"),
+        ("/cb%3Fhunter2", "/cb%3F"),
+        ("/cb%3Fnext=/../hunter2?id=4", "/cb?id=4"),
+        ("/cb&password=x", "/cb"),
+        ("/cb&amp;user%5Bname%5D=ann/x", "/cb"),
+        ("/cb%2526password%253Dx", "/cb"),
+        ("/cb%23access_token=x", "/cb"),
+        ("/cart;jsessionid=0A1B2C/pay", "/cart/pay"),
+        ("/wiki/Who_Are_You%3F", "/wiki/Who_Are_You%3F"),
+        ("/wiki/What%3F_(film)", "/wiki/What%3F_(film)"),
+        ("/wiki/AT&T", "/wiki/AT&T"),
+        ("/wiki/E=mc2", "/wiki/E=mc2"),
+        ("/client_203.0.113.77", "/client_{address}"),
+        ("/client_24.61.17.203.html", "/client_{address}.html"),
+        ("/client_2001:db8::7", "/client_{address}"),
+        ("/node-203-0-113-5", "/node-{address}"),
+        ("/ip-10-0-3-5.internal", "/ip-{address}.internal"),
+        ("/ip/10.0.3.5", "/ip/{address}"),
+        ("/hosts/10.2.113.5", "/hosts/{address}"),
+        *(
+            (name, name)
+            for name in (
+                "/tool-1.2.40.5.zip /firefox-115.0.2.1 /app-v45.31.2.7 /chrome-120.0.6099.109 "
+                "/zip-1.2.3.4 /beds-140-160-180-200 /tyre-205-55-16-91 /12-03-16-10 "
+                "/part-120-05-130-7"
+            ).split()
+        ),
     ],
 )
 def test_page_names(write, target, page):
     assert pages(write([line(target)])) == [[page]]
+
+
+@pytest.mark.parametrize(
+    ("target", "query", "page"),
+    [
+        (b"/cb?token=abc", b"id=4", "/cb?id=4"),
+        (b"/cb?token=abc&id=4", b"", "/cb?id=4"),
+        (b"/cb%3Ftoken%3Dabc", b"", "/cb"),
+        (b"/wiki/What?_(film)", b"", "/wiki/What%3F_(film)"),
+        (b"/wiki/Who??id=4", b"", "/wiki/Who%3F?id=4"),
+    ],
+)
+def test_paths_that_the_server_decoded(target, query, page):
+    assert PageNamer(("id",)).name(target, query, decoded=True).page == page
+
+
+@pytest.mark.parametrize(
+    ("name", "page"),
+    [
+        ("checkout?password=x&id=4", "checkout?id=4"),
+        ("checkout%3Fpassword=x", "checkout"),
+        ("Signed in&password=x", "Signed in"),
+        ("Login from 203.0.113.77", "Login from {address}"),
+        ("Need help? Q&A", "Need help? Q&A"),
+    ],
+)
+def test_event_names(name, page):
+    assert PageNamer(("id",)).name(name.encode(), is_event=True).page == page
 
 
 def test_very_long_pages_are_cut_but_stay_apart(write):

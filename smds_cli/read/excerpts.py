@@ -1,4 +1,8 @@
-"""Shows bad lines without their private parts."""
+"""Shows the shape of a bad line.
+
+Its format is unknown, so any word or number could be private. Only what is known to be harmless
+stays. Every other word becomes `x`, and every other number `N`.
+"""
 
 import re
 
@@ -6,27 +10,53 @@ from smds_cli.pages.masking import masked, printable
 from smds_cli.read.reader import BadLine
 
 SHOWN = 150
-_PRIVATE_PARTS = (
-    (r"^[^\[{]+(?= \0?\[)", "{client}"),
-    (
-        r'(?<=":) ?"(?!\0?[/\d]|[A-Z]{3,7}[ "])(?:[^"\\]|\\.)+"',
-        '"…"',
-    ),  # JSON, but for URLs and times
-    (r"(?<![\w/])\d{1,3}(?:\.\d{1,3}){3}\b|(?<![\w/:])[0-9a-fA-F:]*::[0-9a-fA-F:]+", "{address}"),
-    (r"(?<![\w/:])(?:[0-9a-fA-F]{1,4}:){7}[0-9a-fA-F]{1,4}", "{address}"),
-    (r'(?<=://)[^\s"]+', "…"),  # a referrer
-    (r"(?<=\w=)[^\s&;\"]+", "…"),
+_MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
+_DAY, _YEAR = r"[0-3]?\d", r"(?:19|20)\d\d"
+_DATE = (
+    rf"{_YEAR}[./-](?:[01]?\d|{_MONTH})[./-]{_DAY}|{_DAY}[./-]{_DAY}[./-]{_YEAR}"
+    rf"|{_DAY}[ /-]{_MONTH}[ /-]{_YEAR}"
+    rf"|(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? )?{_MONTH}  ?{_DAY}(?:,? {_YEAR})?"
+)
+# These are dates only before a time. The month may be in another language, which is the fault.
+_LOOSE_DATE = rf"{_DAY}/[^\W\d]{{3,4}}\.?/{_YEAR}|\d\d?[./-]\d\d?[./-]\d\d"
+_CLOCK = (
+    r"[0-2]?\d:[0-5]\d(?::[0-6]\d(?:\.\d{1,9}|,\d{3})?)?"
+    rf"(?: ?[AP]M)?(?: ?(?:Z|UTC|GMT|[+-][01]\d:?[0-5]\d))?(?: {_YEAR})?"
+)
+_TIME = rf"(?:(?:{_DATE}|{_LOOSE_DATE})[T :_-])?{_CLOCK}|(?<![/=-])(?:{_DATE})"
+_METHOD = "GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS|CONNECT|TRACE|PROPFIND"
+_STATUS = r"101|[23]0[0-8]|4[0-2]\d|431|444|451|499|5[0-2]\d"
+_EDGE = r"""\s"',;|"""
+_HARMLESS = (
+    # A colon or a dot beside them may make these a piece of an address.
+    rf"(?<![\w:.])(?:{_TIME})(?!\w|[:.@-]\w|::)",
+    rf"(?<![^{_EDGE}=\[])(?:{_METHOD}|HTTP/\d(?:\.\d)?|https?(?=://))(?![^{_EDGE}\]:\\])",
+    rf"""(?:(?<![^{_EDGE}])|(?<=":)|(?<=status=))(?:{_STATUS})(?![^{_EDGE}}}])""",
+)
+_JSON_KEY = r'[{,] ?\\?"@?[A-Za-z_][A-Za-z_.()-]{0,39}\\?" ?:'
+_PIECE = re.compile(
+    rf"(?P<key>{_JSON_KEY})|(?P<harmless>{'|'.join(_HARMLESS)})"
+    r"|(?P<word>[0-9A-Za-z\x80-\U0010ffff]+)|.",
+    re.DOTALL,
 )
 
 
 def excerpt(bad: BadLine) -> str:
     if bad.in_table:
         return f"row {bad.number + 1} below the header has no visitor or no readable time"
-    text = printable(bad.text[: bad.stopped_at]) + "\0" + printable(bad.text[bad.stopped_at :])
-    for pattern, mask in _PRIVATE_PARTS:
-        text = re.sub(pattern, lambda part: mask + "\0" * ("\0" in part[0]), text)  # noqa: B023
-    before, _, after = masked(text).partition("\0")
-    return f"{before[-SHOWN // 2 :]}<parsing stopped here>{after[: SHOWN // 2]}"
+    stop = len(bad.text[: bad.stopped_at].decode(errors="replace"))
+    pieces = list(_PIECE.finditer(bad.text.decode(errors="replace")))
+    before = "".join(_shape(piece) for piece in pieces if piece.end() <= stop)[-SHOWN // 2 :]
+    after = "".join(_shape(piece) for piece in pieces if piece.end() > stop)
+    return f"{before}<parsing stopped here>{after[: SHOWN - len(before)]}"
+
+
+def _shape(piece: re.Match[str]) -> str:
+    if piece["word"]:
+        return "N" if piece[0].isdigit() else "x"
+    if piece["key"]:
+        return masked(piece[0])
+    return printable(piece[0].replace("\t", r"\t").encode())
 
 
 def located(bad: BadLine) -> str:

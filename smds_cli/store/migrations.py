@@ -1,11 +1,15 @@
 """Brings a store of an earlier format up to date, one format at a time, all or nothing."""
 
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import msgspec
 import numpy as np
 
-from smds_cli.pages.masking import masked_agent, masked_page
+from smds_cli.pages.masking import masked_agent
+from smds_cli.pages.spelling import PageNamer, plain_name
+from smds_cli.schema import HOST_MARK
 from smds_cli.store.database import Store
 from smds_cli.store.packing import pack_columns
 
@@ -18,6 +22,8 @@ def _to_format_2(store: Store) -> None:
         store.sql.execute(statement)
     _rename_keys(store, "logs", {"fates": "reasons", "settled": "rotated"})
     _rename_keys(store, "files", {"source": "log"})
+    reading = store.meta("reading", dict[str, Any]) or {}
+    masked_page = partial(_masked_anew, PageNamer(tuple(reading.get("query_keys", ()))))
     query = "select field, first from words order by first desc"
     for field, first in store.sql.execute(query).fetchall():
         where = "where field = ? and first = ?"
@@ -64,6 +70,14 @@ _FORMAT_1_COLUMNS = {
     "method": "u1",
     "status": "<u2",
 }
+
+
+def _masked_anew(namer: PageNamer, word: str) -> str:
+    """Gives a stored page today's name. Format 1 kept the whole query in an event's name."""
+    host, mark, page = word.rpartition(HOST_MARK)
+    if "/" in page:
+        return host + mark + plain_name(page.encode())
+    return host + mark + namer.name(page.encode(), is_event=True).page
 
 
 def _rename_keys(store: Store, table: str, new_keys: dict[str, str]) -> None:

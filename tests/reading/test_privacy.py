@@ -1,9 +1,23 @@
 """Nothing private reaches the store or a result."""
 
+import gzip
+import random
+import re
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import msgspec
 import pytest
 
+from smds_cli.config.settings import Bots
+from smds_cli.crawler_list import list_path
 from smds_cli.pages.masking import masked_agent
-from tests.logs import counts, full_records, line
+from smds_cli.read.excerpts import excerpt
+from smds_cli.read.reader import BadLine
+from smds_cli.store.database import Store
+from smds_cli.visits.crawlers import NAMED, AgentJudge
+from tests.logs import counts, full_records, line, pages
 from tests.stores import all_bytes, stored
 
 CLIENT = "203.0.113.77"
@@ -56,6 +70,13 @@ AGENTS = [
     "Demo/1.0 (ann%40example.com)",
     "Demo/1.0 (+https://example.org/bot?hush)",
     f"Demo/1.0 [ip:{LOW}] proxy/{LOW} {CLIENT}.54321",
+    "Demo/1.0 (+https://annlee:hush@example.org/)",
+    "Demo/1.0 (ftp://annlee:hush/1@files/)",
+    "Demo/1.0 (user=annlee; api_key=hush) Bearer hush",
+    "Demo/1.0 (username annlee) by /u/annlee, @annlee, User:annlee",
+    "Demo/1.0 (annlee@laptop; /home/annlee/demo)",
+    "Demo/1.0 (annlee [at] example [dot] com, annlee at example dot com)",
+    "Demo/1.0 (9f86d081884c7d659a2feaa0c55ad015)",
 ]
 TARGETS = [
     "/u/ann@example.com?key=hush",
@@ -67,6 +88,9 @@ TARGETS = [
     "/a?utm_source=x%26amp%3Bgclid%3Dhush&utm_medium=/x%3Fkey=hush",
     f"/whois/{LOW}",
     "/gone.png?key=hush",
+    "/cb%3Fkey=hush",
+    "/gone.png%3Fkey=hush&x=.png",
+    f"/client_{CLIENT}/ip-203-0-113-77",
 ]
 
 
@@ -134,3 +158,62 @@ def test_agents_that_differ_only_in_a_masked_part_are_two_visitors(write, state)
     counts(write([line(agent=f"Demo (192.0.2.{n})") for n in (1, 2)]), state=state)
     rows = stored(state, "requests", "visitor", "agent")
     assert (len(set(rows)), {agent for _, agent in rows}) == (2, {"Demo ({address})"})
+
+
+def test_masked_crawlers_are_still_known():
+    judge, entries = AgentJudge(Bots()), msgspec.json.decode(list_path().read_bytes())
+    agents = [agent for entry in entries for agent in entry["instances"]]
+    agents += ["Demo (User:TidyBot)", "bot-9f86d081884c7d659a2feaa0c55ad015"]
+    known = [agent for agent in agents if judge(agent) == NAMED]
+    assert [agent for agent in known if judge(masked_agent(agent)) != NAMED] == []
+
+
+def shape(text, stop=0):
+    return excerpt(BadLine(0, text.encode(), stop, False)).replace("<parsing stopped here>", "^")
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        (
+            '203.0.113.7 - ann [03/Mrz/2025:10:00:00 +0000] "GET /a?b=1 HTTP/1.1" 200 5 "-"',
+            'N.N.N.N - x [03/Mrz/2025:10:00:00 +0000] "GET /x?x=N HTTP/1.1" 200 N "-"',
+        ),
+        ("cpe-203-0-113-5.isp.example ann.lee 2025/03/03 GET", "x-N-N-N-N.x.x x.x 2025/03/03 GET"),
+        ("Mar  3 10:00:00 web|Žofie|404\t\x1b", r"Mar  3 10:00:00 x|x|404\t%1B"),
+        ("2001:db8::10:20:30 10:20:30::1 /born/1990-01-02", "N:x::N:N:N N:N:N::N /x/N-N-N"),
+        (
+            '{"ts":"2025-03-03T10:00:00.5Z","user":"ann","id":4711,"status":200,"10.0.0.1":1}',
+            '{"ts":"2025-03-03T10:00:00.5Z","user":"x","id":N,"status":200,"N.N.N.N":N}',
+        ),
+    ],
+)
+def test_a_bad_line_shows_its_shape(text, shown):
+    assert shape(text) == "^" + shown
+
+
+def test_nothing_private_shows_in_any_layout_wherever_parsing_stops():
+    rng = random.Random(1)
+    private = [CLIENT, LOW, "2001:db8:10:20:30:40:7:1", "annlee", "Ωmega", "4711", "a@b.example"]
+    for _ in range(2000):
+        text = "".join(rng.choice(private) + rng.choice(" \t|,;:/=\"'[]_-") for _ in range(6))
+        shown = shape(text, rng.randrange(len(text)))
+        assert shown.count("^") == 1 and not re.search(r"[^\WxN_]", shown.replace(r"\t", "")), text
+
+
+@pytest.mark.parametrize("last", ["/cb%3Fkey=hush?id=7", "checkout?key=hush&id=7"])
+def test_pages_of_format_1_get_the_names_of_new_rows(write, state, last):
+    """The fixture's first pages are swapped for names that 0.1.0 left unmasked."""
+    token = "qzkvhwjxpfgtmdbrlcnw"
+    old = [f"/reset-{token}", f"/ip-203-0-113-77?page=2&id={token}", last]
+    swaps = dict(zip(["/", "/shop?id=7", "/café"], old, strict=True))
+    fixture = Path(__file__).parents[1] / "state/format-1.sqlite.gz"
+    path = write(gzip.decompress(fixture.read_bytes()), "state/store.sqlite")
+    with closing(sqlite3.connect(path)) as sql, sql:
+        store = Store(sql, state)
+        for row, data in sql.execute("select rowid, data from words").fetchall():
+            names = [swaps.get(name, name) for name in store.unpack(data, list[str])]
+            sql.execute("update words set data = ? where rowid = ?", [store.pack(names), row])
+    rows = [f"ann,2025-03-05 09:0{minute}:00,{name}" for minute, name in enumerate(old)]
+    assert pages([], state=state) == pages(write(["user,time,page", *rows], "events.csv"))
+    assert not re.search(f"{token}|hush|113-77".encode(), all_bytes(state))

@@ -43,14 +43,14 @@ def survivors(alphabet: str, length: int, place: str, tries: int) -> int:
 def pages_with_tokens(log: str) -> list[str]:
     """The pages that people or machines viewed, named as if no token were masked."""
     with patch("smds_cli.pages.masking.without_tokens", str):
-        return list(smds_cli.load_sessions(log, keep_bots=True, workers=1).pages)
+        return list(smds_cli.load_sessions(log, keep_bots=True, jobs=1).pages)
 
 
 def main(logs: list[str]) -> None:
     for log in logs:
         pages = pages_with_tokens(log)
         hidden = [page for page in pages if without_tokens(page) != page]
-        print(f"{log}: {len(hidden)} of {len(pages):,} pages masked", *hidden[:8], sep="\n  ")
+        print(f"{log}: {len(hidden)} of {len(pages):,} pages masked", *hidden[:20], sep="\n  ")
     print(f"Survivors of {TRIES:,}, in percent: the mean and the worst of {', '.join(PLACES)}")
     print(" " * 12, *(f"{length:>12}" for length in LENGTHS))
     for name, alphabet in ALPHABETS.items():

@@ -21,9 +21,9 @@ _DIGIT, _LETTER, _LETTER_OR_DIGIT, _EITHER_CASE, _BASE_64 = 3.3, 4.7, 5.1, 5.7, 
 _NEW_PIECE, _SEPARATOR, _ACRONYM = 2.0, 2.0, 3.0
 _NO_SEPARATOR = 2.0  # a name that has separators seldom leaves one out
 _LONGEST_ACRONYM = 5
-# What a name may spend beyond the lot, so that about one in 4,000 of the shortest tokens passes.
+# What a name may spend beyond the lot, so that about one in 3,000 of the shortest tokens passes.
 _MARGINS = {_LETTER: 1.0, _LETTER_OR_DIGIT: -3.0, _EITHER_CASE: 3.0, _BASE_64: 0.0}
-_MARGIN_PER_CHARACTER = 0.5  # longer tokens are plainer to see
+_MARGIN_PER_CHARACTER = 0.2  # longer tokens are plainer to see
 _SPLIT_MARGIN = -2.0
 _WORD_MARGIN = 5.0  # a short word must pay for its end with few letters
 _MIN_SCRAP = 8

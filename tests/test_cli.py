@@ -3,11 +3,10 @@ import json
 import os
 import pty
 import shutil
-import os
 import signal
 import subprocess
-import time
 import sys
+import time
 from pathlib import Path
 
 import pytest

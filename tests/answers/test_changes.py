@@ -71,6 +71,23 @@ def test_what_is_no_change(changes, case):
     assert rows(result) == []
 
 
+@pytest.mark.parametrize("day", [-30, 38, 65])
+def test_a_stray_stamp_blanks_neither_changes_nor_trends(tmp_path, day):
+    visits, results = steady(2, 1000, 35) + planted(["/x", "/y"], 60, 28, 7), []
+    for stray in ([], planted(["/"], 1, day, 1)):
+        write_log(tmp_path / "access.log", visits + stray)
+        results.append(smds_cli.report(tmp_path / "access.log"))
+    clean, strayed = results
+    assert rows(strayed.changes) == rows(clean.changes) == [("new", ["/x", "/y"])]
+    assert strayed.changes.timeline == clean.changes.timeline
+    assert "emerging" in [profile.trend for profile in strayed.profiles.profiles]
+
+
+def test_a_day_of_traffic_after_an_outage_is_no_stray(changes):
+    result = changes(steady(2, 3000, 150) + planted(["/"], 20, 160, 1))
+    assert sum(result.timeline.sessions) == result.sessions
+
+
 def test_too_little_history_is_a_note(changes):
     assert "Too little history" in changes(steady(4, 300, 3), period="1w").note
 

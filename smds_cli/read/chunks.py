@@ -24,7 +24,18 @@ class TableCells(NamedTuple):
     """What an event table's text holds."""
 
     columns: tuple[tuple[str, str], ...]  # each cell's field, and its name in the table
-    is_own_export: bool
+    kind: str  # as in table_columns.py
+    file_name: str
+    times: tuple[str, ...]  # some that a `time_format` must read whole
+
+    @staticmethod
+    def blank_rows_mark(count: int) -> str:
+        """Ends the row that follows them. Lines of their own would make it another log."""
+        return f"\t{FURTHER_CELLS.decode()}\t+{count}"
+
+    @staticmethod
+    def blank_rows(text: bytes) -> int:
+        return sum(map(int, re.findall(rb"\t%b\t\+(\d+)$" % FURTHER_CELLS, text, re.MULTILINE)))
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,85 @@
+"""The layout by which the scanner reads a table's text."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+import numpy as np
+
+from smds_cli.errors import InputError
+from smds_cli.read.chunks import FURTHER_CELLS, TableCells
+from smds_cli.read.dialect import Dialect
+from smds_cli.read.formats.presets import scale_of
+from smds_cli.read.scan import operations, scanner
+from smds_cli.read.scan.assets import asset_table
+from smds_cli.read.scan.layout import Layout, Step
+from smds_cli.read.scan.lines import Lines
+from smds_cli.read.scan.machine import padded
+from smds_cli.read.table_columns import CLOUDFRONT, OWN_EXPORT
+
+TABLE = "event table"
+FIRST_CELL = "e"
+"""Keeps a visitor such as "#17" from looking like a comment."""
+OVERFULL_MARK = f"\t{FURTHER_CELLS.decode()}\toverfull"
+"""Ends a row that had more cells than the header, which no layout then reads."""
+
+
+@lru_cache(64)
+def table_layout(cells: TableCells, pattern: bytes) -> Layout:
+    """Refuses a `pattern` that would read only a part of the table's times."""
+    if cells.kind == CLOUDFRONT:
+        steps = _steps(cells, CLOUDFRONT, "visitor", b"")
+        return Layout.of(CLOUDFRONT, steps, Dialect("cloudfront", utc=True))
+    by_id = {"agent", "key"}.isdisjoint(field for field, _ in cells.columns)
+    steps = _steps(cells, "json", "key" if by_id else "visitor", pattern)
+    dialect = Dialect("none", events=True, final_names=cells.kind == OWN_EXPORT)
+    return Layout.of(TABLE, steps, dialect)
+
+
+def _steps(cells: TableCells, log_format: str, visitor: str, pattern: bytes) -> Iterator[Step]:
+    yield Step(operations.CELL)
+    for field, name in cells.columns:
+        if field == "time" and pattern:
+            _check_times(cells, pattern)
+            yield from _whole_time(pattern, cells.times[0] if cells.times else "")
+        else:
+            scale = scale_of(field, log_format, name)
+            yield Step(operations.CELL, visitor if field == "visitor" else field, scale=scale)
+    # Only a count of blank rows may follow.
+    yield Step(operations.MAY_END)
+    yield Step(operations.LITERAL, text=cells.blank_rows_mark(0)[1:-1].encode())
+
+
+def _whole_time(pattern: bytes, example: str) -> list[Step]:
+    """A last fraction and a zone read in only one way, so a format need not name them."""
+    pattern += b"f" * pattern.endswith(b"S") + b"z" * (not pattern.endswith(b"z"))
+    if example.startswith("[") and not pattern.startswith(b"["):
+        pattern = b"[%b]" % pattern
+    return [Step(operations.STAMP, "time", pattern), Step(operations.LITERAL, text=b"\t")]
+
+
+def _check_times(cells: TableCells, pattern: bytes) -> None:
+    for time in cells.times:
+        before, text = f"{FIRST_CELL}\t".encode(), time.encode()
+        steps = [Step(operations.CELL), *_whole_time(pattern, time)]
+        lines, layout = Lines.of(padded(before, text, b"\t")), Layout.of(TABLE, steps, Dialect())
+        read = scanner.scan(lines, np.arange(1), layout, asset_table(())).stops[0] - len(before)
+        if read > 0:
+            advice = _advice(pattern, text[read:].decode(errors="replace"))
+            raise InputError(f"{cells.file_name}: `time_format` leaves {advice}")
+
+
+def _advice(pattern: bytes, rest: str) -> str:
+    parts = re.fullmatch(r"(:\d\d)?([.,]\d+)?(?:(\s?)([AP]M)\b.{0,9})?", rest, re.IGNORECASE)
+    if not parts:
+        return "the end of a time unread. Make it cover the whole cell, or try without it."
+    seconds, fraction, gap, noon = parts.groups()
+    better = re.sub(r"\\(.)|([A-Za-z])", _directive, pattern.decode()) + (":%S" if seconds else "")
+    better += f"{fraction[0]}%f" if fraction else ""
+    better = f"{better.replace('%H', '%I')}{gap}%p" if noon else better
+    return f"`{rest.strip()}` of a time unread. Use `time_format: '{better}'`."
+
+
+def _directive(letter: re.Match[str]) -> str:
+    """Undoes `time_pattern`."""
+    return letter[1] or "%" + letter[2].replace("F", "f")

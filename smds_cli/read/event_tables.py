@@ -2,7 +2,7 @@
 
 import re
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -128,7 +128,7 @@ def _lines(
     def cell(field: str, column: str, time: str) -> str:
         if (field, column) == ("time", time_column):
             return time
-        return _present(text[column]) if field in ("visitor", "referrer") else text[column]
+        return _TIDIED.get(field, str)(text[column])
 
     filled = " || ".join(cell(*pair, times.cell) for pair in columns.identifying.items())
     time = times.cell if own_time_format else times.readable()
@@ -166,6 +166,26 @@ def _text(number: int) -> str:
 def _present(cell: str) -> str:
     """Exports have many ways to spell a missing value."""
     return f"regexp_replace({cell}, '{_MISSING}', '', 'i')"
+
+
+def _ungrouped(cell: str) -> str:
+    """1,512 or 1.512 bytes, as spreadsheets show them."""
+    grouped = f"regexp_matches({cell}, '^\\d{{1,3}}(\\D\\d{{3}})+$')"
+    return f"if({grouped}, regexp_replace({cell}, '\\D', '', 'g'), {cell})"
+
+
+def _with_decimal_point(cell: str) -> str:
+    """1,250 may be either, and then counts as not logged."""
+    clear = f"regexp_replace({cell}, '^[1-9]\\d?\\d?(,\\d{{3}})+(\\.\\d+)?$', '')"
+    return f"replace({clear}, ',', '.')"
+
+
+_TIDIED: dict[str, Callable[[str], str]] = {
+    "visitor": _present,
+    "referrer": _present,
+    "bytes": _ungrouped,
+    "duration": _with_decimal_point,
+}
 
 
 def _campaign(columns: Columns, text: Mapping[str, str]) -> str:

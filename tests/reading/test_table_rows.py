@@ -9,7 +9,7 @@ import pytest
 import smds_cli
 from smds_cli.read import event_tables, table_columns
 from smds_cli.read.files import opened
-from smds_cli.schema import FIELDS
+from smds_cli.schema import FIELDS, NO_NUMBER
 from tests.logs import counts, full_records, pages
 from tests.stores import stored
 
@@ -149,6 +149,14 @@ def test_only_cells_that_are_read_must_be_utf_8(write):
     assert pages(write((HEADER + row(1, title="é")).encode("cp1252"))) == [["/1"]]
     with pytest.raises(smds_cli.SmdsError, match="line 3: wrong encoding"):
         pages(write((HEADER + row(1) + row(2, "/é")).encode("cp1252")))
+
+
+def test_numbers_as_spreadsheets_show_them(write, state):
+    numbers = ["1.512;0,25", "2,048,000;1.5", "512.0;1,250"]
+    text = ["user;time;page;bytes;request_time", *(f"u;1742893201;/a;{two}" for two in numbers)]
+    counts(write(text), state=state)
+    found = stored(state, "requests", "bytes", "duration")
+    assert found == [(1512, 250), (2_048_000, 1500), (512, NO_NUMBER)]
 
 
 def test_event_names_stay_whole(write):

@@ -43,7 +43,7 @@ class Intake:
     ) -> None:
         self._settings, self._ledger, self._lasting = settings, ledger, store.lasting
         self._troubles, self._ingested, self._note = troubles, ingested, reporter.note
-        self._chosen, self._is_new_store = formats_for(settings.reading).chosen, not ledger.logs
+        self._formats, self._is_new_store = formats_for(settings.reading), not ledger.logs
         self._appender = Appender(
             store, settings, readings, ledger, workers, ingested.examples if explain else None
         )
@@ -85,18 +85,14 @@ class Intake:
 
     def _read(self, file: OpenFile, seen: SeenFile, depth: int) -> None:
         head, settings = file.peek(HEAD_BYTES), self._settings
+        chosen, pattern = self._formats.chosen, self._formats.pattern
         should_be_log = "access" in PurePath(file.name).name.lower()
         should_be_log |= self._ledger.has_read(file.path)
         if (members := archives.members(file, head)) is not None:
             self._read_archive(file, members, depth)
             self._ledger.saw(file, seen)
-        elif table := not settings.reading.log_format and event_tables.find_table(
-            head, self._chosen
-        ):
-            own_time = bool(settings.reading.time_format)
-            converted = event_tables.as_text(
-                file, table, self._chosen, own_time, settings.memory_mb
-            )
+        elif table := not settings.reading.log_format and event_tables.find_table(head, chosen):
+            converted = event_tables.as_text(file, table, chosen, pattern, settings.memory_mb)
             with converted as (text, cells):
                 self._ledger.expect_replacement(file)
                 self._append(file, Chunker(text, cells), Passage(file.name, b"", True), seen)

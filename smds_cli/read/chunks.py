@@ -26,7 +26,6 @@ class TableCells(NamedTuple):
 
     columns: tuple[tuple[str, str], ...]  # each cell's field, and its name in the table
     kind: str  # as in table_columns.py
-    file_name: str
     times: tuple[str, ...]  # some that a `time_format` must read whole
 
     @staticmethod

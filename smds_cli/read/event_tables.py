@@ -1,7 +1,6 @@
 """CSV, TSV and Parquet tables, turned into plain text for the scanner."""
 
 import re
-import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,9 +11,10 @@ from smds_cli.read.chunks import FURTHER_CELLS, TableCells
 from smds_cli.read.files import OpenFile, opened
 from smds_cli.read.scan.layout import missing_fields
 from smds_cli.read.table_columns import CLOUDFRONT, Columns, columns_advice, columns_among
-from smds_cli.read.table_layouts import FIRST_CELL, OVERFULL_MARK, TABLE, table_layout
+from smds_cli.read.table_layouts import FIRST_CELL, OVERFULL_MARK, TABLE, check_times, table_layout
 from smds_cli.read.table_rows import EMPTY_LINE, OVERFULL, WHOLE, Rows, Table, header_rows
 from smds_cli.read.table_times import Times
+from smds_cli.scratch import private_folder
 
 __all__ = ["TABLE", "as_text", "columns_advice", "find_table", "header_rows", "table_layout"]
 
@@ -37,7 +37,7 @@ def as_text(
     opened_file: OpenFile,
     table: Table,
     chosen: Mapping[str, str],
-    own_time_format: bool,
+    time_pattern: bytes,
     memory_mb: int,
 ) -> Iterator[tuple[OpenFile, TableCells]]:
     """The table as a temporary log of tab-separated lines, and the fields of its columns."""
@@ -46,14 +46,15 @@ def as_text(
     from smds_cli.duck import connect
 
     name = opened_file.name
-    with tempfile.TemporaryDirectory(prefix="smds-") as folder:
+    with private_folder() as folder:
         copy, text = Path(folder, "table"), Path(folder, "text")
         try:
             with connect(folder, memory_mb) as database:
                 database.execute("set threads = 1")  # more would hold rows to keep their order
                 define_rows = _define_csv if table.delimiter else _define_parquet
                 columns, ends_whole = define_rows(database, opened_file, table, chosen, copy)
-                query, cells = _lines(database, name, columns, own_time_format)
+                query, cells = _lines(database, name, columns, bool(time_pattern))
+                check_times(name, cells.times, time_pattern)
                 _write(database.execute(query), text, ends_whole)
         except duckdb.Error as error:
             raise _unreadable(name, str(error)) from None
@@ -150,7 +151,7 @@ def _lines(
     named = tuple((field, column) for field, column, _ in cells)
     return (
         f"select if(state != '{EMPTY_LINE}' and {filled} != '', {line}, null) from rows",
-        TableCells(named, columns.kind, name, times.examples() if own_time_format else ()),
+        TableCells(named, columns.kind, times.examples() if own_time_format else ()),
     )
 
 

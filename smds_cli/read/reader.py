@@ -71,6 +71,8 @@ def read_chunk(
     _Pass(formats, result, explain).read(lines, np.arange(len(lines)), chunk)
     counts = np.bincount(lines.reasons, minlength=len(REASON_NAMES)).tolist()
     result.reasons = +Counter(dict(zip(REASON_NAMES, counts, strict=True)))
+    if chunk.table:
+        result.reasons += Counter(blank=chunk.table.blank_rows(chunk.head(chunk.size)))
     return result
 
 

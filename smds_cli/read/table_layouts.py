@@ -26,7 +26,6 @@ OVERFULL_MARK = f"\t{FURTHER_CELLS.decode()}\toverfull"
 
 @lru_cache(64)
 def table_layout(cells: TableCells, pattern: bytes) -> Layout:
-    """Refuses a `pattern` that would read only a part of the table's times."""
     if cells.kind == CLOUDFRONT:
         steps = _steps(cells, CLOUDFRONT, "visitor", b"")
         return Layout.of(CLOUDFRONT, steps, Dialect("cloudfront", utc=True))
@@ -40,7 +39,6 @@ def _steps(cells: TableCells, log_format: str, visitor: str, pattern: bytes) -> 
     yield Step(operations.CELL)
     for field, name in cells.columns:
         if field == "time" and pattern:
-            _check_times(cells, pattern)
             yield from _whole_time(pattern, cells.times[0] if cells.times else "")
         else:
             scale = scale_of(field, log_format, name)
@@ -58,15 +56,16 @@ def _whole_time(pattern: bytes, example: str) -> list[Step]:
     return [Step(operations.STAMP, "time", pattern), Step(operations.LITERAL, text=b"\t")]
 
 
-def _check_times(cells: TableCells, pattern: bytes) -> None:
-    for time in cells.times:
+def check_times(name: str, times: tuple[str, ...], pattern: bytes) -> None:
+    """Refuses a `pattern` that would read only a part of them."""
+    for time in times:
         before, text = f"{FIRST_CELL}\t".encode(), time.encode()
         steps = [Step(operations.CELL), *_whole_time(pattern, time)]
         lines, layout = Lines.of(padded(before, text, b"\t")), Layout.of(TABLE, steps, Dialect())
         read = scanner.scan(lines, np.arange(1), layout, asset_table(())).stops[0] - len(before)
         if read > 0:
             advice = _advice(pattern, text[read:].decode(errors="replace"))
-            raise InputError(f"{cells.file_name}: `time_format` leaves {advice}")
+            raise InputError(f"{name}: `time_format` leaves {advice}")
 
 
 def _advice(pattern: bytes, rest: str) -> str:

@@ -117,8 +117,9 @@ def _personal(rows: Columns, urls: Urls) -> Array:
     sizes = np.diff(np.flatnonzero(run_starts(habits[order])), append=len(order))
     usable = np.empty(len(order), np.bool_)
     usable[order] = np.repeat(sizes <= POLLS_A_DAY, sizes)
-    usable &= urls.page_kinds.of(rows["page"]) & BACKGROUND == 0
-    people = usable & (rows["status"] < 400)
+    failed = rows["status"] >= 400
+    usable &= failed | (urls.page_kinds.of(rows["page"]) & BACKGROUND == 0)
+    people = usable & ~failed
     people &= urls.agent_kinds.of(rows["agent"]) != crawlers.NAMED
     return people | (usable & ~among(part, distinct(part[people])))
 

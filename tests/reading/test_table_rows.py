@@ -27,7 +27,7 @@ def rows(start, stop):
 def converted(path):
     with opened(str(path)) as file:
         table = event_tables.find_table(file.peek(4096), {})
-        with event_tables.as_text(file, table, {}, False, 64) as (text, cells):
+        with event_tables.as_text(file, table, {}, b"", 64) as (text, cells):
             return text.peek(1 << 20), cells
 
 
@@ -93,7 +93,9 @@ def test_short_rows_are_counted(write):
 
 
 def test_blank_rows_go_with_the_next_row(write):
-    text, cells = converted(write(HEADER + "\n" + row(1) + ",,,\n \n,,,Total\n" + row(2, "a,b")))
+    path = write(HEADER + "\n" + row(1) + ",,,\n \n,,,Total\n" + row(2, "a,b"))
+    assert counts(path).dropped == {"blank": 4, "malformed": 1}
+    text, cells = converted(path)
     assert (text.count(b"\n"), cells.blank_rows(text)) == (2, 4)
 
 

@@ -20,6 +20,8 @@ HOST_MARK = "\t"
 """A stored page or referrer is its path, after its host and this mark if the log names one."""
 
 _MILLISECONDS = {"": 1.0, "s": 1000.0, "ms": 1.0, "us": 1e-3, "ns": 1e-6}
+# A format on the left has the names of that on the right, and then its own.
+_EXTENDS = {"json-log": "json", "envoy-json": "json-log", "cloudfront": "w3c"}
 
 
 class Field(NamedTuple):
@@ -40,16 +42,27 @@ class Field(NamedTuple):
         return NO_NUMBER if self.kind == "number" else 0
 
     def names_in(self, log_format: str) -> list[str]:
-        return [name.partition(":")[0] for name in self.names.get(log_format, "").split()]
+        return list(self._units(log_format))
 
     def scale(self, log_format: str, name: str) -> float:
         """What turns the number logged under this name into the stored unit."""
-        units = dict(item.partition(":")[::2] for item in self.names.get(log_format, "").split())
-        return _MILLISECONDS[units.get(name, "s" if self.name == "duration" else "")]
+        unit = self._units(log_format).get(name, "s" if self.name == "duration" else "")
+        return _MILLISECONDS[unit]
+
+    def _units(self, log_format: str) -> dict[str, str]:
+        inherited = self._units(_EXTENDS[log_format]) if log_format in _EXTENDS else {}
+        own = (item.partition(":")[::2] for item in self.names.get(log_format, "").split())
+        return inherited | dict(own)
 
 
 def _media_type(text: str) -> str:
     return text.partition(";")[0].strip(" +").lower()
+
+
+def _in_headers(name: str) -> str:
+    """The keys of a request header in the objects where loggers keep all of them."""
+    places = ("req.headers", "request.headers", "headers", "http.request.headers")
+    return " ".join(f"{place}.{name}" for place in (*places, "http.request.header"))
 
 
 def _header(name: str) -> dict[str, str]:
@@ -62,11 +75,13 @@ def _header(name: str) -> dict[str, str]:
         "traefik-json": f"request_{name}",
         "cloudflare": f"RequestHeaders.{name.lower()}",
         "json": f"{variable} {name}",
+        "json-log": _in_headers(name),
     }
 
 
 # `text` has nginx's variables, as which Apache's directives are read too. nginx has no standard
 # JSON keys, so `json` has its variables and the usual short forms; event tables use them as well.
+# Stores know a table's rows by those columns, so further keys of JSON logs go under `json-log`.
 # Dots lead into nested objects. Letter case and punctuation do not matter.
 # The scanner takes the first five together, and query with page: keep them adjacent.
 _TABLE = (
@@ -83,6 +98,15 @@ _TABLE = (
             "json": "visitor visitor_id remote_addr client_ip remote_ip ip client c-ip source.ip "
             "httpRequest.remoteIp ip_address user_id user client_id anonymous_id distinct_id "
             "user_pseudo_id session_id session uid",
+            "json-log": "remote remote_address remote_host client_addr client_address "
+            "source.address src_ip ip_addr req.remoteAddress req.ip request.ip "
+            "request.remote_addr request.remote_ip request.client_ip request.remoteAddress "
+            "http.client_ip network.client.ip network.peer.address net.peer.ip "
+            "downstream_remote_address",
+            "azure-front-door": "properties.clientIp",
+            "azure-gateway": "properties.clientIP",
+            "google-cloud": "httpRequest.remoteIp",
+            "vercel": "proxy.clientIp",
         },
         of_sender=True,
         essential=True,
@@ -96,6 +120,7 @@ _TABLE = (
             "w3c": "x-forwarded-for cs(x-forwarded-for) s-xff originalip",
             "caddy": "request.headers.X-Forwarded-For",
             "json": "http_x_forwarded_for x_forwarded_for forwarded_for xff",
+            "json-log": f"request_x_forwarded_for {_in_headers('X-Forwarded-For')} x_real_ip",
         },
         essential=True,
     ),
@@ -111,6 +136,12 @@ _TABLE = (
             "traefik-json": "request_User-Agent",
             "cloudflare": "ClientRequestUserAgent",
             "json": "http_user_agent user_agent agent ua user_agent.original httpRequest.userAgent",
+            "json-log": f"request_user_agent req_user_agent {_in_headers('User-Agent')} "
+            "client_user_agent user_agent_string cs(User-Agent)",
+            "azure-front-door": "properties.userAgent",
+            "azure-gateway": "properties.userAgent",
+            "google-cloud": "httpRequest.userAgent",
+            "vercel": "proxy.userAgent",
         },
         of_sender=True,
         essential=True,
@@ -126,6 +157,9 @@ _TABLE = (
             "traefik-json": "RequestHost",
             "cloudflare": "ClientRequestHost",
             "json": "http_host vhost host server_name url.domain",
+            "json-log": f"authority request_host req.host req.hostname {_in_headers('Host')}",
+            "azure-gateway": "properties.originalHost properties.host",
+            "vercel": "proxy.host",
         },
         of_sender=True,
         essential=True,
@@ -141,6 +175,12 @@ _TABLE = (
             "cloudflare": "EdgeStartTimestamp EdgeEndTimestamp",
             "json": "time_iso8601 time_local timestamp datetime time ts msec event_time "
             "event_timestamp created_at date t",
+            "json-log": "start_time time_start request_timestamp timestamp_ms time_unix_nano",
+            "cloudfront": "time timestamp timestamp_ms",
+            "azure-front-door": "time",
+            "azure-gateway": "timeStamp time",
+            "google-cloud": "timestamp",
+            "vercel": "proxy.timestamp timestamp",
         },
         essential=True,
     ),
@@ -151,6 +191,7 @@ _TABLE = (
             "text": "args query_string",
             "w3c": "cs-uri-query",
             "json": "args query_string request_query query url.query",
+            "json-log": "uri_query request_query_string",
         },
         essential=True,
     ),
@@ -167,6 +208,12 @@ _TABLE = (
             "json": "page request_uri request_path path uri url url.original url.path "
             "httpRequest.requestUrl page_path page_url page_location screen screen_name event "
             "event_name",
+            "json-log": "req.originalUrl req.url req.uri req.path request_url original_url "
+            "url.full http.target http.url http.path uri_path x-envoy-origin-path",
+            "azure-front-door": "properties.requestUri",
+            "azure-gateway": "properties.originalRequestUriWithArgs properties.requestUri",
+            "google-cloud": "httpRequest.requestUrl",
+            "vercel": "proxy.path",
         },
         essential=True,
     ),
@@ -188,6 +235,11 @@ _TABLE = (
             "cloudflare": "ClientRequestMethod",
             "json": "request_method method http_method verb http.request.method "
             "httpRequest.requestMethod",
+            "json-log": "req.method http_verb request_verb cs-method",
+            "azure-front-door": "properties.httpMethod",
+            "azure-gateway": "properties.httpMethod",
+            "google-cloud": "httpRequest.requestMethod",
+            "vercel": "proxy.method",
         },
         essential=True,
     ),
@@ -203,6 +255,13 @@ _TABLE = (
             "cloudflare": "EdgeResponseStatus",
             "json": "status status_code response_status http_status http.response.status_code "
             "httpRequest.status",
+            "json-log": "response_code response_status_code http_status_code http_code "
+            "http_response_code http_response_status res.statusCode res.status resp_status "
+            "resp_code sc-status code response",
+            "azure-front-door": "properties.httpStatusCode",
+            "azure-gateway": "properties.httpStatus",
+            "google-cloud": "httpRequest.status",
+            "vercel": "proxy.statusCode statusCode",
         },
         essential=True,
     ),
@@ -218,6 +277,10 @@ _TABLE = (
             "cloudflare": "ClientRequestReferer",
             "json": "http_referer http_referrer referer referrer request_referer page_referrer "
             "http.request.referrer httpRequest.referer ref",
+            "json-log": f"request_referrer req_referer {_in_headers('Referer')}",
+            "azure-front-door": "properties.referer properties.referrer",
+            "google-cloud": "httpRequest.referer",
+            "vercel": "proxy.referer",
         },
     ),
     Field(
@@ -232,6 +295,12 @@ _TABLE = (
             "cloudflare": "EdgeResponseBodyBytes EdgeResponseBytes",
             "json": "body_bytes_sent bytes_sent bytes response_size size http.response.body.bytes "
             "httpRequest.responseSize",
+            "json-log": "response_body_size response_bytes http.response.body.size "
+            "res.headers.content-length",
+            "azure-front-door": "properties.responseBytes",
+            "azure-gateway": "properties.sentBytes",
+            "google-cloud": "httpRequest.responseSize",
+            "vercel": "proxy.responseByteSize",
         },
     ),
     Field(
@@ -247,6 +316,10 @@ _TABLE = (
             "cloudflare": "EdgeTimeToFirstByteMs:ms",
             "json": "request_time:s duration_ms:ms response_time_ms:ms duration_us:us "
             "event.duration:ns httpRequest.latency:s",
+            "envoy-json": "duration:ms",
+            "azure-front-door": "properties.timeTaken:s",
+            "azure-gateway": "properties.serverResponseLatency:s",
+            "google-cloud": "httpRequest.latency:s",
         },
     ),
     Field(
@@ -261,6 +334,7 @@ _TABLE = (
             "cloudflare": "EdgeResponseContentType",
             "json": "sent_http_content_type response_content_type http.response.mime_type "
             "content_type",
+            "json-log": "res.headers.content-type",
         },
         _media_type,
     ),

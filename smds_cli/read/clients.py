@@ -28,8 +28,10 @@ _USUAL_PREFIX = re.compile(
     r"(?:([A-Za-z][\w.-]*\.[A-Za-z]+(?::\d+)?) (?=[\d.]+ ))?(\w[\w.:-]*) - (\S+)"
 )
 _SERVER_PORT = re.compile(r"(?:\.\d+|\]):(?:80|443|8\d\d\d)$")
+# Two names of which the last has two letters, such as ann.li, are as likely a person's.
 _SITE = re.compile(
-    r"^www\.|\.(?:[a-z]{2}|com|net|org|edu|gov|info|biz|app|dev|shop|blog|site|online|test)(?::|$)"
+    r"^www\.|\.[a-z]{2}:|\.[\w-]+\.[a-z]{2}$"
+    r"|\.(?:com|net|org|edu|gov|info|biz|app|dev|shop|blog|site|online|test)(?::|$)"
 )
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")  # as in `docker compose logs`
 _TOKEN = re.compile(r'"[^"]*"(?=\s|$)|(?:[^\s,]+,\s*)*[^\s,]+')
@@ -83,25 +85,28 @@ def address_in(text: str) -> str | None:
     return None
 
 
-def client_of(chain: str, forwarded: str, trusted: Networks) -> str:
-    """Walks from the peer back through the forwarded list, to the first hop that is not trusted."""
+def client_of(chain: str, forwarded: str, trusted: Networks, is_guess: bool = False) -> str:
+    """Walks from the peer back through the forwarded list, to the first hop that is not trusted.
+
+    With `is_guess`, the list was found by its look, and may be that of the upstream servers.
+    """
     if len(forwarded) < 2 and (plain := _IPV4.fullmatch(chain)):
         return plain[1]
     *hops, peer = chain.split(",")
-    peer = peer.strip()
+    peer = peer.strip(" +") if hops else peer.strip()  # IIS writes a plus for a space
     client = address_in(peer)
     if client is None:
         client = peer.partition(":")[0].lower() if _HOST_NAME.fullmatch(peer) else peer
-    for hop in reversed([*forwarded.split(","), *hops][-16:]):
-        address = address_in(hop.strip())
-        # A private address with a port is the upstream that some formats log in this place.
-        upstream = (
-            address is not None and address in trusted and hop.strip().startswith(address + ":")
-        )
-        if client not in trusted or address is None or upstream:
+    before_upstreams = None
+    for hop in (hop.strip(" \t+") for hop in reversed([*forwarded.split(","), *hops][-16:])):
+        address = address_in(hop)
+        if client not in trusted or address is None:
             break
+        if is_guess and address in trusted and hop.startswith(address + ":"):
+            before_upstreams = before_upstreams or client
         client = address
-    return client
+    # Private addresses with ports are proxies only if they lead to a client.
+    return before_upstreams if before_upstreams and client in trusted else client
 
 
 def network_of(client: str) -> str:

@@ -1,4 +1,4 @@
-"""Docker's and CRI's logs, which wrap each line in a record and cut long lines into pieces."""
+"""Docker's, CRI's and the journal's logs, which wrap lines in records and may cut long ones."""
 
 import re
 from collections.abc import Iterator
@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import msgspec
 
 DOCKER_START = b'{"log":'
+JOURNAL_MARK = b'"__REALTIME_TIMESTAMP"'
 _CRI = re.compile(rb"\d{4}-\S+ (?P<stream>std(?:out|err)) (?P<tag>[PF])\S*(?: |$)")
 _DOCKER = re.compile(rb'\{"log":.*?(?P<newline>\\n)?",\s*"stream":\s*"(?P<stream>\w+)"', re.DOTALL)
 _LOOK_BACK = 8
@@ -16,7 +17,12 @@ class _DockerRecord(msgspec.Struct, gc=False):
     stream: str = ""
 
 
+class _JournalRecord(msgspec.Struct, gc=False, rename="upper"):
+    message: str | list[int]  # its bytes, if any of them is not printable
+
+
 _decode_docker = msgspec.json.Decoder(_DockerRecord).decode
+_decode_journal = msgspec.json.Decoder(_JournalRecord).decode
 
 
 def is_cri(line: bytes) -> bool:
@@ -32,15 +38,23 @@ def unwrap(records: list[bytes]) -> Iterator[tuple[int, bytes]]:
             stream, text, whole = header["stream"], record[header.end() :], header["tag"] == b"F"
         else:
             try:
-                docker = _decode_docker(record)
-                stream, text, whole = docker.stream, docker.log.encode(), docker.log[-1:] == "\n"
-            except (msgspec.MsgspecError, RecursionError, UnicodeError):
+                stream, text, whole = _opened(record)
+            except (msgspec.MsgspecError, RecursionError, ValueError):
                 stream, text, whole = "", record, True
         if whole:
             text = b"".join([*pieces.pop(stream), text]) if stream in pieces else text
             yield number, text.replace(b"\n", b" ")
         else:
             pieces.setdefault(stream, []).append(text)
+
+
+def _opened(record: bytes) -> tuple[str, bytes, bool]:
+    """A JSON record's stream and text, and whether that ends a line."""
+    if JOURNAL_MARK in record:
+        message = _decode_journal(record).message
+        return "", message.encode() if isinstance(message, str) else bytes(message), True
+    docker = _decode_docker(record)
+    return docker.stream, docker.log.encode(), docker.log[-1:] == "\n"
 
 
 def whole_records_end(text: bytes) -> int:

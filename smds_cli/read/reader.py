@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import msgspec
@@ -17,20 +18,26 @@ from smds_cli.read.chunks import Chunk, FileSpan
 from smds_cli.read.dialect import Dialect
 from smds_cli.read.event_tables import table_layout
 from smds_cli.read.formats import format_strings
-from smds_cli.read.formats.json_lines import json_format, keys_in, optional_keys_in
-from smds_cli.read.formats.presets import NamedPreset, TextPreset, plain, presets
+from smds_cli.read.formats.json_fitting import JsonFitter
+from smds_cli.read.formats.presets import plain, presets
 from smds_cli.read.likeness import Unread, unread_in
 from smds_cli.read.scan import operations, scanner
 from smds_cli.read.scan.assets import asset_table
-from smds_cli.read.scan.json_keys import with_new_keys
 from smds_cli.read.scan.layout import Layout, Step
-from smds_cli.read.scan.lines import ASSET, CONTINUED, HEADER, MALFORMED, REASON_NAMES, Lines
+from smds_cli.read.scan.lines import (
+    ASSET,
+    CONTINUED,
+    HEADER,
+    MALFORMED,
+    NOT_A_REQUEST,
+    REASON_NAMES,
+    Lines,
+)
 from smds_cli.read.scan.machine import PADDING, padded
 from smds_cli.read.scan.scanner import Scan
 from smds_cli.read.scan.stamps import time_pattern
 
 BAD_LINES_SHOWN = 3
-JSON_SAMPLE, JSON_ROUNDS = 24, 4
 LOOSE = "combined, with extra fields"
 _LOOSE_STEPS = (
     Step(operations.UNTIL, "visitor", b" ["),
@@ -46,6 +53,7 @@ class BadLine(NamedTuple):
     text: bytes
     stopped_at: int
     in_table: bool
+    advice: str = ""  # why most of the chunk's unread lines are unread, if they are JSON
 
 
 @dataclass
@@ -58,6 +66,8 @@ class ChunkResult:
     formats: list[str] = field(default_factory=list)
     fits_first: bool = False  # the first reading read a line
     assets: list[Scan] = field(default_factory=list)  # only when explaining
+    # Each name from `fields` or `visitor_field` that a JSON line may lack, and whether any had it.
+    names_seen: dict[str, bool] = field(default_factory=dict)
 
 
 def read_chunk(
@@ -92,20 +102,20 @@ class Formats:
         self.key = reading.visitor_field
         self.chosen = dict(reading.fields)
         self.chosen |= {"key": self.key} if self.key else {}
-        self.text: list[tuple[re.Pattern[bytes] | None, Layout]] = []
-        self.json: dict[str, NamedPreset] = {}
+        self.text: list[_TextFormat] = []
+        self.json: JsonFitter | None = None
         self.header = ""
         self._names: dict[tuple[int, ...], str] = {}
         self._w3c: dict[str, Layout | None] = {}
         if reading.log_format:
             self._use_only(reading.log_format)
             return
-        self.json = presets().json
+        self.json = JsonFitter(list(presets().json), self.chosen, self.pattern)
         if self.key is None or plain(self.key) in ("remoteuser", "u"):
-            self.text = [(None, Layout.of(LOOSE, _LOOSE_STEPS, Dialect(loose_prefix=True)))]
+            self.text = [_given(Layout.of(LOOSE, _LOOSE_STEPS, Dialect(loose_prefix=True)))]
         if self.key is None:
             self.text += [
-                (re.compile(preset.hint.encode(), re.MULTILINE), _text_layout(name, preset))
+                _TextFormat(partial(_preset_layouts, name), preset.hint, preset.no_request)
                 for name, preset in presets().text.items()
                 if not preset.loose
             ]
@@ -114,9 +124,10 @@ class Formats:
         name = setting.strip().lower()
         name = {"main": "nginx-main", "iis": "w3c", "cloudfront": "w3c"}.get(name, name)
         if name in presets().text:
-            self.text = [(None, _text_layout(name, presets().text[name], self.key))]
+            no_request = presets().text[name].no_request
+            self.text = [_given(*_preset_layouts(name, self.key))._replace(no_request=no_request)]
         elif name in presets().json:
-            self.json = {name: presets().json[name]}
+            self.json = JsonFitter([name], self.chosen, self.pattern)
         elif re.search(r"\bcs-uri", name):
             self.header = "#Fields: " + setting.strip().removeprefix("#Fields:")
             if self.w3c(self.header) is None:
@@ -124,7 +135,7 @@ class Formats:
         elif name != "w3c":
             text = format_strings.unquoted(setting)
             dialect = Dialect("json" if "escape=json" in name or text[:1] == "{" else "backslash")
-            self.text = [(None, format_strings.compile_format("custom", text, dialect, self.key))]
+            self.text = [_given(format_strings.compile_format("custom", text, dialect, self.key))]
 
     def w3c(self, header: str) -> Layout | None:
         if header not in self._w3c:
@@ -140,7 +151,9 @@ class Formats:
             lines = Lines.of(padded(line))
             fitting = (
                 layout.name
-                for layout in self._loose_presets
+                for name, preset in presets().text.items()
+                if preset.loose
+                for layout in _preset_layouts(name)
                 if scanner.scan(lines, np.arange(1), layout, self.assets).first_line == 0
             )
             self._names[shape] = next(fitting, LOOSE)
@@ -148,16 +161,25 @@ class Formats:
                 self._names[shape] = LOOSE
         return self._names[shape]
 
-    @cached_property
-    def _loose_presets(self) -> list[Layout]:
-        return [_text_layout(name, item) for name, item in presets().text.items() if item.loose]
+
+class _TextFormat(NamedTuple):
+    layouts: Callable[[], tuple[Layout, ...]]  # most are never needed, so never compiled
+    hint: str = ""
+    no_request: str = ""
 
 
-def _text_layout(name: str, preset: TextPreset, key: str | None = None) -> Layout:
-    dialect = Dialect(
-        preset.escapes, host_in_url=preset.host_in_url, client_has_port=preset.client_has_port
+def _given(*layouts: Layout) -> _TextFormat:
+    return _TextFormat(lambda: layouts)
+
+
+@lru_cache(64)
+def _preset_layouts(name: str, key: str | None = None) -> tuple[Layout, ...]:
+    preset = presets().text[name]
+    dialect = Dialect(preset.escapes, client_has_port=preset.client_has_port)
+    return tuple(
+        format_strings.compile_format(name, text, dialect, key, preset.with_wrapper)
+        for text in (preset.format, *preset.other_formats)
     )
-    return format_strings.compile_format(name, preset.format, dialect, key)
 
 
 class _Pass:
@@ -167,6 +189,7 @@ class _Pass:
         self.choices, self.formats = choices, choices[0]
         self.result, self.explain = result, explain
         self.stops: dict[int, int] = {}
+        self.unread_json: list[tuple[int, JsonFitter, bytes]] = []  # how many, and one of them
 
     def read(self, lines: Lines, numbers: Array, chunk: Chunk, wrapped: bool = False) -> None:
         """`numbers` gives each line's place in the chunk, which differs once it is unwrapped."""
@@ -180,35 +203,50 @@ class _Pass:
                 self.formats = formats
                 self._offer(lines, numbers, chunk.header or formats.header)
         self.result.unread = unread_in(lines, bool(chunk.table))
+        advice = self._json_advice(lines)
         self.result.bad_lines = [
             BadLine(
                 int(numbers[line]),
                 lines.text(line)[:4096],
                 self.stops.get(line, 0),
                 bool(chunk.table),
+                advice,
             )
             for line in self.result.unread.examples[:BAD_LINES_SHOWN]
         ]
 
+    def _json_advice(self, lines: Lines) -> str:
+        total = sum(count for count, _, _ in self.unread_json)
+        if not total or not 0 < len(lines.unread()) <= 2 * total:
+            return ""
+        _, fitter, text = max(self.unread_json, key=lambda group: group[0])
+        return fitter.advice(text)
+
     def _offer(self, lines: Lines, numbers: Array, header: str) -> None:
         self._w3c(lines, numbers, header)
+        if lines.has_json:
+            self._json(lines, numbers)
         head = lines.data[:2048].tobytes()
-        hinted = [
-            hint is not None and hint.search(head) is not None for hint, _ in self.formats.text
-        ]
-        layouts = [layout for _, layout in self.formats.text]
-        self._json(lines, numbers, bare=True)
-        for index in sorted(range(len(layouts)), key=lambda index: not hinted[index]):
-            if not len(unread := lines.unread()):
-                break
-            self._scan(lines, unread, numbers, layouts[index])
-        self._json(lines, numbers, bare=False)
+
+        def lacks_hint(text: _TextFormat) -> bool:
+            return not (text.hint and re.search(text.hint.encode(), head, re.MULTILINE))
+
+        for text in sorted(self.formats.text, key=lacks_hint):
+            if not len(lines.unread()):
+                return
+            for layout in text.layouts():
+                self._scan(lines, lines.unread(), numbers, layout)
+        self._wrapped_json(lines, numbers)
+        for text in self.formats.text:
+            if text.no_request and len(unread := lines.unread()):
+                matches = map(re.compile(text.no_request.encode()).match, lines.texts(unread))
+                lines.reasons[unread[list(map(bool, matches))]] = NOT_A_REQUEST
 
     def _scan(self, lines: Lines, chosen: Array, numbers: Array, layout: Layout) -> None:
         if not len(chosen):
             return
         scan = scanner.scan(lines, chosen, layout, self.formats.assets)
-        if layout.dialect.escapes != "json" or layout.name == "custom":
+        if not layout.dialect.is_json or layout.name == "custom":
             for index in np.flatnonzero(scan.stops >= 0)[: 4 * BAD_LINES_SHOWN].tolist():
                 self.stops.setdefault(int(chosen[index]), int(scan.stops[index]))
         if scan.first_line < 0:
@@ -220,7 +258,7 @@ class _Pass:
         if self.explain and len(assets := chosen[lines.reasons[chosen] == ASSET]):
             self.result.assets.append(scanner.scan(lines, assets, layout, asset_table(())))
             lines.reasons[assets] = ASSET
-        for rows in (scan.tables["requests"], scan.tables["asset_requests"]):
+        for rows in scan.tables.values():
             rows["line"] = numbers.take(rows["line"])
         scan.first_line = int(numbers[scan.first_line])
         self.result.scans.append(scan)
@@ -240,44 +278,36 @@ class _Pass:
             if layout := self.formats.w3c(field_list):
                 self._scan(lines, unread[in_force == index], numbers, layout)
 
-    def _json(self, lines: Lines, numbers: Array, bare: bool) -> None:
-        """Reads lines that are JSON from their start or, if not `bare`, after a wrapper."""
-        if (
-            not self.formats.json
-            or (bare and not lines.has_json)
-            or not len(chosen := lines.unread())
-        ):
+    def _json(self, lines: Lines, numbers: Array) -> None:
+        if (fitter := self.formats.json) is None:
             return
-        opens = lines.data[lines.starts[chosen]] == ord("{")
-        chosen = chosen[
-            opens if bare else ~opens & (lines.data[lines.ends[chosen] - 1] == ord("}"))
-        ]
+        unread = lines.unread()
+        for fit, chosen in fitter.groups(
+            lines, unread[lines.data[lines.starts[unread]] == ord("{")]
+        ):
+            if fit.is_no_request:
+                lines.reasons[chosen] = NOT_A_REQUEST
+            elif fit.format:
+                whole = len(chosen) == len(lines)
+                text = lines.data[:-PADDING].tobytes() if whole else b"\n".join(lines.texts(chosen))
+                inner = Lines.of(padded(fit.format.rewrite(text, len(chosen))))
+                self._scan(inner, inner.unread(), numbers[chosen], fit.format.layout)
+                lines.reasons[chosen] = inner.reasons
+            for name, seen in fit.names_seen:
+                self.result.names_seen[name] = seen or self.result.names_seen.get(name, False)
+            if len(left := chosen[lines.reasons[chosen] == MALFORMED]):
+                self.unread_json.append((len(left), fitter, lines.text(int(left[0]))))
 
-        def texts(which: Array) -> list[bytes]:
-            return [text if bare else _WRAPPED_JSON.sub(b"", text) for text in lines.texts(which)]
-
-        tried = set()
-        for _ in range(JSON_ROUNDS):
-            if not len(chosen):
-                return
-            # Lines from all over, as a log may open with a server's start-up messages.
-            sample = texts(chosen[:: -(-len(chosen) // JSON_SAMPLE)])
-            whole = bare and len(chosen) == len(lines)
-            text = lines.data[:-PADDING].tobytes() if whole else b"\n".join(texts(chosen))
-            keys = optional_keys_in(texts(with_new_keys(lines, chosen)), self.formats.chosen)
-            keys |= keys_in(sample)
-            fitting = (
-                json_format(name, preset, keys, self.formats.chosen, self.formats.pattern)
-                for name, preset in self.formats.json.items()
-            )
-            found = next((item for item in fitting if item and id(item) not in tried), None)
-            if found is None:
-                return
-            tried.add(id(found))
-            inner = Lines.of(padded(found.rewrite(text, len(chosen))))
-            self._scan(inner, inner.unread(), numbers[chosen], found.layout)
+    def _wrapped_json(self, lines: Lines, numbers: Array) -> None:
+        """Reads JSON that stands after a syslog or CRI header."""
+        unread = lines.unread()
+        first, last = lines.data[lines.starts[unread]], lines.data[lines.ends[unread] - 1]
+        if self.formats.json and len(chosen := unread[(first != ord("{")) & (last == ord("}"))]):
+            texts = (_WRAPPED_JSON.sub(b"", text) for text in lines.texts(chosen))
+            inner = Lines.of(padded(b"\n".join(texts)))
+            inner.reasons[:] = MALFORMED
+            self._json(inner, numbers[chosen])
             lines.reasons[chosen] = inner.reasons
-            chosen = chosen[inner.reasons == MALFORMED]
 
     def _unwrap(self, lines: Lines, chunk: Chunk) -> bool:
         """The scanner steps over CRI headers itself, unless there are pieces to join."""
@@ -285,7 +315,8 @@ class _Pass:
         first = lines.text(int(chosen[0])) if len(chosen) else b""
         docker = first.startswith(containers.DOCKER_START)
         cri = containers.is_cri(first) and _has_pieces(lines, chosen)
-        if not docker and not cri:
+        journal = lines.has_json and containers.JOURNAL_MARK in lines.data.tobytes()
+        if not (docker or cri or journal):
             return False
         whole = dict(containers.unwrap(lines.texts(chosen, trimmed=False)))
         inner, numbers = Lines.of(padded(b"\n".join([*whole.values(), b""]))), chosen[list(whole)]

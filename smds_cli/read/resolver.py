@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Callable
 from datetime import UTC, datetime, tzinfo
 from functools import lru_cache, partial
-from urllib.parse import unquote_to_bytes
 
 import numpy as np
 
@@ -18,7 +17,7 @@ from smds_cli.pages.masking import masked_agent, masked_value, printable
 from smds_cli.pages.referrers import UNSURE, referrer_word
 from smds_cli.pages.spelling import MAX_QUERY, PageNamer, Url, host_name, plain_name
 from smds_cli.read.clients import Networks, client_of, network_of, read_prefix
-from smds_cli.read.dialect import Dialect, unescaped
+from smds_cli.read.dialect import Dialect, header_text, unescaped
 from smds_cli.read.memo import Memo
 from smds_cli.read.proxies import ProxyWatch
 from smds_cli.read.scan.interning import ABSENT_VALUE, SEPARATOR
@@ -90,7 +89,7 @@ class Resolver:
         parts = [self._resolve(scan) for scan in scans]
         facts = parts[0] if len(parts) == 1 else joined_facts(parts)
         requests = row_count(facts.tables["requests"])
-        for table in ("requests", "asset_requests"):
+        for table in TABLES:
             lines = facts.tables[table].pop("line")
             if len(parts) > 1:
                 facts.tables[table] = take(facts.tables[table], np.argsort(lines, kind="stable"))
@@ -219,7 +218,9 @@ class Resolver:
         if dialect.loose_prefix:
             chain, chain_before, host, user = read_prefix(chain)
             forwarded, key = chain_before or forwarded, user if self._by_user else key
-        client, kind = client_of(chain, forwarded, self._trusted), PUBLIC
+        elif len(forwarded) > 1:
+            forwarded = header_text(forwarded.encode("latin-1"), dialect).decode("latin-1")
+        client, kind = client_of(chain, forwarded, self._trusted, dialect.loose_prefix), PUBLIC
         if client in self._notable:
             kind = next(kind for kind, networks in self._kinds if client in networks)
         by_key = key not in ("", "-", '""', "REDACTED")
@@ -235,16 +236,18 @@ class Resolver:
         return _pack_client(digest, address, network, host_id, not by_key, kind, is_masked)
 
     def _agent(self, dialect: Dialect, raw: bytes) -> bytes:
+        raw = _without_quotes(raw, dialect)
         if raw in _NOTHING:
             return _pack_agent(_NO_HASH, NOT_LOGGED_ID if raw == ABSENT_VALUE else NOT_SENT_ID)
-        agent = printable(_header(dialect, raw)[:MAX_AGENT])
+        agent = printable(header_text(raw, dialect)[:MAX_AGENT])
         return _pack_agent(self._hash(agent), self._id_of("agent", masked_agent(agent)))
 
     def _referrer(self, dialect: Dialect, raw: bytes) -> bytes:
         if raw == ABSENT_VALUE:  # a JSON line may leave out a header that was not sent
-            word = UNSURE if dialect.escapes == "json" else NOT_LOGGED
+            word = UNSURE if dialect.is_json else NOT_LOGGED
         else:
-            word = referrer_word(unescaped(raw, dialect.escapes).strip(), self._namer)
+            text = unescaped(_without_quotes(raw, dialect), dialect.escapes)
+            word = referrer_word(text.strip(), self._namer)
         return _pack_id(self._id_of("referrer", word))
 
     def _campaign(self, _: Dialect, query: bytes) -> bytes:
@@ -272,13 +275,10 @@ class Resolver:
             unescaped(target, dialect.escapes),
             query and unescaped(query, dialect.escapes),
             decoded=dialect.decoded_path,
-            host_counts=dialect.host_in_url,
+            host_counts=True,
             is_event=dialect.events,
         )
 
 
-def _header(dialect: Dialect, raw: bytes) -> bytes:
-    text = unescaped(raw, dialect.escapes)
-    if dialect.escapes in ("w3c", "cloudfront"):
-        return unquote_to_bytes(text.replace(b"+", b" ") if dialect.escapes == "w3c" else text)
-    return text
+def _without_quotes(raw: bytes, dialect: Dialect) -> bytes:
+    return raw.removeprefix(b'\\"').removesuffix(b'\\"') if dialect.quoted_headers else raw

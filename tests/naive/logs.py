@@ -27,3 +27,15 @@ def sessions(lines, timeout=1800):
         {"start": f"{start.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}", "pages": pages}
         for _, start, pages in sorted(found)
     ]
+
+
+def json_shape(record, kind_of, path=()):
+    """Each key of a JSON line, down to four levels, with the kind of its value."""
+    shape = set()
+    for key, value in record.items() if len(path) < 4 else ():
+        if isinstance(value, dict):
+            shape |= json_shape(value, kind_of, (*path, key))
+        else:
+            first = (value or [None])[0] if isinstance(value, list) else value
+            shape.add(((*path, key), kind_of("" if first is None else str(first))))
+    return frozenset(shape)

@@ -9,10 +9,8 @@ import numpy as np
 import pytest
 
 from smds_cli.ingest import appending
+from smds_cli.pages.referrers import UNSURE
 from smds_cli.read.formats.presets import presets
-from smds_cli.read.scan.json_keys import with_new_keys
-from smds_cli.read.scan.lines import Lines
-from smds_cli.read.scan.machine import padded
 from smds_cli.schema import CDN, NO_NUMBER, NOT_LOGGED, PRIVATE, PUBLIC
 from smds_cli.store.connecting import open_store
 from smds_cli.store.packing import PackedColumns, pack_columns
@@ -50,6 +48,23 @@ def first_sample(name):
         *((first_sample("ingress-nginx"), name, ("", 512, 31)) for name in (None, "ingress-nginx")),
         (first_sample("s3"), None, ("", 512, 9)),
         (first_sample("alb"), None, (NOT_LOGGED, 512, 10)),
+        (first_sample("envoy"), None, (NOT_LOGGED, 512, 11)),
+        (first_sample("istio"), None, (NOT_LOGGED, 512, 11)),
+        (first_sample("heroku"), None, (NOT_LOGGED, 512, 11)),
+        (first_sample("bunny"), None, ("", 512, NONE)),
+        (first_sample("nginx-proxy-manager"), None, ("", 512, NONE)),
+        *(
+            (presets().json[name].samples[0], None, (referrer, 512, duration))
+            for name, referrer, duration in [
+                ("cloudfront-json", "", 11),
+                ("azure-front-door", UNSURE, 11),
+                ("azure-gateway", UNSURE, 11),
+                ("google-cloud", "", 11),
+                ("envoy-json", UNSURE, 11),
+                ("vercel", "", NONE),
+                ("logstash", "", NONE),
+            ]
+        ),
         (presets().text["haproxy"].samples[0], None, (NOT_LOGGED, 512, 11)),
         (presets().text["haproxy"].samples[1], None, (NOT_LOGGED, 512, 0)),
         (
@@ -146,20 +161,6 @@ def test_a_query_that_few_lines_have_is_found(write):
     rows = [{"ip": f"192.0.2.{n}", "ts": T0 + n, "uri": "/a"} for n in range(200)]
     rows[101]["args"] = "page=2"
     assert pages(write([*map(json.dumps, rows)]))[100:103] == [["/a"], ["/a?page=2"], ["/a"]]
-
-
-def test_the_lines_with_new_keys_equal_a_plain_search():
-    rng, seen, expected = random.Random(0), set(), []
-    texts = ['a": "b', "\\", "", "x" * 40, '{"c":1}']
-    rows = [
-        {f"k{rng.randrange(40)}{rng.choice(texts)}": rng.choice(texts) for _ in range(3)}
-        for _ in range(300)
-    ]
-    for number, row in enumerate(rows):
-        expected += [number] * bool(row.keys() - seen)
-        seen |= row.keys()
-    lines = Lines.of(padded("\n".join(map(json.dumps, rows)).encode()))
-    assert with_new_keys(lines, lines.unread()).tolist() == expected
 
 
 def test_a_request_with_escaped_slashes_loses_its_protocol(write):

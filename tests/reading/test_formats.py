@@ -106,6 +106,14 @@ def test_extra_fields_and_odd_prefixes(write, text):
             '{"w":"$time_iso8601","c":"$remote_addr","r":"$request"}';""",
             '{"w":"2025-03-05T09:00:00+00:00","c":"192.0.2.7","r":"GET /a HTTP/1.1"}',
         ),
+        (
+            "# the site's log\nlog_format own  # it's \"ours\"\n  '$remote_addr#$msec '  # a; b\n"
+            "  # '$status '\n  '$request';  # what\n# end",
+            "192.0.2.7#1741165200.123 GET /a HTTP/1.1",
+        ),
+        ("%{sec}t.%{msec_frac}t %h %r", "1741165200.123 192.0.2.7 GET /a HTTP/1.1"),
+        ("%h %{end:sec}t.%{end:usec_frac}t %U", "192.0.2.7 1741165200.123456 /a"),
+        ("%h %{%F %I:%M:%S}t %{%p %Z}t %U", "192.0.2.7 2025-03-05 06:00:00 PM JST /a"),
         ("#Fields: date time c-ip cs-uri-stem", "2025-03-05 09:00:00 192.0.2.7 /a"),
     ],
 )
@@ -120,6 +128,7 @@ def test_formats_pasted_from_a_server_config(write, log_format, text):
         ("%h %r", "no time"),
         ("%h%r %t", "no text between"),
         ("%h %{%j}t %r", "%j"),
+        ("%h %{%F %I:%M}t %r", "%p"),
     ],
 )
 def test_a_format_that_cannot_work_is_refused(write, log_format, cause):

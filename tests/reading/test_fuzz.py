@@ -87,7 +87,7 @@ def test_random_format_strings():
 )
 def test_long_repetitive_lines_take_linear_time(write, filler):
     long = filler * (900_000 // len(filler))
-    good = SAMPLES[-8][1].encode()
+    good = presets().text["combined"].samples[0].encode()
     lines = [
         good,
         long,
@@ -96,6 +96,14 @@ def test_long_repetitive_lines_take_linear_time(write, filler):
         good.replace(b"Demo", long),
     ]
     assert smds_cli.explain(write(b"\n".join(lines))).lines.read == 5
+
+
+@pytest.mark.parametrize("filler", [b"a ", b"|", b'"a":{', b'"a":[', b"\\x", b'\\"', b": "])
+def test_every_format_takes_linear_time(filler):
+    long = filler * (300_000 // len(filler))
+    samples = {name: sample.encode() for name, sample in SAMPLES}.values()
+    lines = [text.replace(b"200", long + b"200", 1) for text in samples]
+    assert read_chunk(Chunk(padded(b"\n".join(lines))), [Reading()]).reasons.total() >= len(lines)
 
 
 def test_the_memo_equals_its_function():

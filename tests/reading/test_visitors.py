@@ -39,6 +39,8 @@ def test_clients(write, one, other, same):
         ("10.0.0.2", "unknown", None, "10.0.0.2"),
         ("10.0.0.2", "-", None, "10.0.0.2"),
         ("10.0.0.2", "172.18.0.3:80", None, "10.0.0.2"),
+        ("10.0.0.2", "192.0.2.7:50110, 10.0.0.9:50111", None, "192.0.2.7"),
+        ("10.0.0.2", "10.0.0.5:80, 10.0.0.6:80", None, "10.0.0.2"),
         ("198.51.100.2", "192.0.2.7", None, "198.51.100.2"),
         ("172.64.0.1", "192.0.2.7", ["cloudflare"], "192.0.2.7"),
     ],
@@ -46,6 +48,22 @@ def test_clients(write, one, other, same):
 def test_forwarded_addresses(write, peer, forwarded, trusted, client):
     path = write([line("/a", 0, peer, tail=f' "{forwarded}"'), line("/b", 9, client)])
     assert pages(path, trusted_proxies=trusted) == [["/a", "/b"]]
+
+
+@pytest.mark.parametrize(
+    ("columns", "forwarded", "client"),
+    [
+        ("x", "192.0.2.7:50110,+172.16.0.1:50111", "192.0.2.7"),
+        ("x", "203.0.113.9,+[2001:db8::7]:50110", "2001:db8::7"),
+        ("x", "10.1.1.1:50110", "10.1.1.1"),
+        ("x-edge-location", "203.0.113.9,%20192.0.2.7", "192.0.2.7"),
+    ],
+)
+def test_forwarded_lists_in_w3c_logs(write, columns, forwarded, client):
+    lines = [f"#Fields: date time {columns} c-ip cs-uri-stem X-Forwarded-For"]
+    lines += [f"2025-03-05 09:00:00 - 10.0.0.2 /a {forwarded}"]
+    lines += [f"2025-03-05 09:00:09 - {client} /b -"]
+    assert pages(write(lines)) == [["/a", "/b"]]
 
 
 @pytest.mark.parametrize(
@@ -87,6 +105,7 @@ def test_clients_can_be_ignored(write):
     [
         "192.0.2.{0}:50111 10.0.0.5",
         "192.0.2.{0} ann{0}.lee",
+        "192.0.2.{0} ann{0}.de",
         "dsl-192-0-2-{0}.isp.test 192.0.2.{0}",
     ],
 )
@@ -104,6 +123,16 @@ def test_virtual_hosts_never_merge(write):
     mostly_one = [f"a.test {line(f'/{n % 2}', n - 99)}" for n in range(40)] + lines[2:]
     assert pages(write(mostly_one))[0][-2:] == ["/1", "b.test/"]
     assert pages(write(lines[:2])) == pages(write(lines), host="b.test") == [["/"]]
+
+
+def test_a_host_in_the_url_counts(write):
+    path = write(visit(["http://a.test/", "http://b.test:80/x"]))
+    assert (pages(path), pages(path, host="b.test")) == ([["/", "b.test/x"]], [["/x"]])
+
+
+def test_a_search_for_proxies_renames_no_page(write):
+    probes = [line(f"http://{name}.test/", -99, f"203.0.113.{len(name)}") for name in ("a", "bb")]
+    assert pages(write([*probes, *PERSON]))[-1] == ["/", "/shop"]
 
 
 def test_a_second_host_never_renames_the_pages_of_the_first(write):

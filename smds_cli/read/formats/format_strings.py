@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from smds_cli.errors import ConfigError
 from smds_cli.read.dialect import Dialect, Escapes
-from smds_cli.read.formats.presets import fields_among, plain, presets, scale_of
+from smds_cli.read.formats.presets import fields_among, not_found, plain, presets, scale_of
 from smds_cli.read.scan import operations
 from smds_cli.read.scan.layout import Layout, Step, missing_fields
 from smds_cli.read.scan.stamps import time_pattern
@@ -34,10 +34,15 @@ NGINX = re.compile(r"\$(?:\{(\w+)\}|(\w+))")
 QUOTED = re.compile(r""""((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'""", re.DOTALL)
 DIRECTIVE_LINE = re.compile(
     rf"(?:(?i:LogFormat)\s+|CustomLog\s+\S+\s+|log_format\s+\S+\s+(?:escape=\w+\s+)?)?"
-    rf"(?P<strings>(?:(?:{QUOTED.pattern})\s*)+)(?:;|[\w=!-]*)\s*(?:#.*)?",
+    rf"(?P<strings>(?:(?:{QUOTED.pattern})\s*)+)(?:;|[\w=!-]*)",
     re.DOTALL,
 )
+STRING_OR_COMMENT = re.compile(rf"{QUOTED.pattern}|(?P<comment>#[^\n]*)", re.DOTALL)
 MAX_FORMAT = 10_000
+DECODED_PATHS = ("uri", "document_uri", "uri_args")
+MAY_HOLD_SPACES = re.compile(
+    r"\w*http_(?!host|referer)|cookie_|(?:request|time_local|remote_user)$"
+)
 
 
 class Variable(NamedTuple):
@@ -50,17 +55,20 @@ def unquoted(setting: str) -> str:
     if len(setting) > MAX_FORMAT:
         raise ConfigError(f"the log format is longer than {MAX_FORMAT:,} characters.")
     text = setting.strip().replace("\\\n", "")
-    line = DIRECTIVE_LINE.fullmatch(text)
+    bare = STRING_OR_COMMENT.sub(lambda match: "" if match["comment"] else match[0], text).strip()
+    line = DIRECTIVE_LINE.fullmatch(bare)
     strings = QUOTED.findall(line["strings"]) if line else []
     # `"%h" "%t" "%r"` is a format of quoted fields, not three strings to join.
-    if strings and (len(strings) == 1 or text[0] != '"'):
+    if strings and (len(strings) == 1 or bare[0] != '"'):
         text = "".join(double or single for double, single in strings)
     return re.sub(r"""\\(["'\\t])""", lambda match: match[1].replace("t", "\t"), text)
 
 
-def compile_format(name: str, text: str, dialect: Dialect, key: str | None = None) -> Layout:
+def compile_format(
+    name: str, text: str, dialect: Dialect, key: str | None = None, with_wrapper: bool = False
+) -> Layout:
     nginx = len(NGINX.findall(text)) > len(APACHE.findall(text))
-    pieces = _fused(list(_nginx(text) if nginx else _apache(text)))
+    pieces = _with_whole_time(_fused(list(_nginx(text) if nginx else _apache(text))))
     names = [piece.name for piece in pieces if isinstance(piece, Variable)]
     fields = _fields(names, key)
     if missing := missing_fields(fields.values()):
@@ -68,8 +76,8 @@ def compile_format(name: str, text: str, dialect: Dialect, key: str | None = Non
             f"the log format `{text}` gives no {' or '.join(missing)}. Name a preset "
             f"({', '.join(preset_names())}), or paste the server's LogFormat or log_format."
         )
-    decoded = any(fields.get(name) == "page" for name in ("uri", "document_uri", "uri_args"))
-    steps = list(_steps(pieces, fields))
+    decoded = any(fields.get(name) == "page" for name in DECODED_PATHS)
+    steps = [Step(operations.WITH_WRAPPER)] * with_wrapper + list(_steps(pieces, fields))
     if nginx and fields.get("uri_args") == "page" and dialect.escapes == "backslash":
         steps.append(Step(operations.DROP_DASH, "page"))  # $uri$is_args$args gives /a- for /a
     if dialect.client_has_port:  # it would make every connection a distinct value
@@ -100,7 +108,7 @@ def compile_w3c(header: str, chosen: Mapping[str, str]) -> Layout | None:
         field = "time" if pattern else fields.get(name, "")
         scale = scale_of(field, flavour, name)
         steps.append(Step(operations.CELL, field, pattern, scale))
-    if missing_fields(step.field for step in steps) or not set(chosen) <= set(found):
+    if missing_fields(step.field for step in steps) or not_found(chosen, found):
         return None
     while not steps[-1].field:
         steps.pop()
@@ -183,6 +191,27 @@ def _fused(pieces: list[Variable | str]) -> list[Variable | str]:
     return fused
 
 
+def _with_whole_time(pieces: list[Variable | str]) -> list[Variable | str]:
+    """Fits together the parts of a time that is spread over several directives."""
+    whole: list[Variable | str] = []
+    for piece in pieces:
+        if _pattern(piece) == b"F" and whole[-1:] == ["."] and _pattern(*whole[-2:-1]) == b"s":
+            whole.pop()  # seconds since 1970 are read with their fraction
+        else:
+            whole.append(piece)
+    parts = [at for at, piece in enumerate(whole) if _pattern(piece)]
+    letters = re.sub(rb"\\.", b"", b"".join(_pattern(whole[at]) for at in parts))
+    if b"I" in letters and b"p" not in letters:
+        raise ConfigError("the log format has a 12-hour clock without AM or PM. Add `%p`.")
+    if parts and isinstance(last := whole[parts[-1]], Variable):
+        whole[parts[-1]] = last._replace(pattern=_pattern(last) + b"e")
+    return whole
+
+
+def _pattern(piece: Variable | str = "") -> bytes:
+    return piece.pattern or b"" if isinstance(piece, Variable) else b""
+
+
 def _is_essential(variable: str) -> bool:
     field = field_of(variable)
     return field is not None and FIELDS[field].essential
@@ -213,7 +242,7 @@ def _fields(names: list[str], key: str | None) -> dict[str, str]:
 
 def _steps(pieces: list[Variable | str], fields: dict[str, str]) -> Iterator[Step]:
     delimited = False
-    for piece, following in zip(pieces, [*pieces[1:], None], strict=True):
+    for at, (piece, following) in enumerate(zip(pieces, [*pieces[1:], None], strict=True)):
         if isinstance(piece, str):
             if not delimited and (following or piece.strip()):
                 yield Step(
@@ -225,9 +254,26 @@ def _steps(pieces: list[Variable | str], fields: dict[str, str]) -> Iterator[Ste
         delimited = piece.pattern is None and isinstance(following, str)
         if piece.pattern is not None and field == "time":
             yield Step(operations.STAMP, field, piece.pattern)
+        elif piece.name in DECODED_PATHS and (words := _words_after(pieces[at + 1 :])):
+            yield Step(operations.SPACED, field, words)
         elif isinstance(following, str):
             delimited = True
             yield Step(operations.UNTIL, field, following.encode(), scale)
         else:
-            spaced = field in ("agent", "request")
-            yield Step(operations.REST if spaced else operations.WORD, field, scale=scale)
+            spaced = field in ("agent", "request") or piece.name in DECODED_PATHS
+            in_quotes = at > 0 and str(pieces[at - 1]).endswith('"')  # the line may be cut short
+            yield Step(
+                operations.REST if spaced else operations.WORD, field, b'"' * in_quotes, scale
+            )
+
+
+def _words_after(pieces: list[Variable | str]) -> bytes:
+    """The text of a SPACED step for the field before these pieces, if they allow one."""
+    words = 0
+    while pieces[:1] == [" "] and len(pieces) > 1 and words < 255:
+        if not isinstance(word := pieces[1], Variable) or MAY_HOLD_SPACES.match(word.name):
+            return b""
+        words, pieces = words + 1, pieces[2:]
+    if not words or (pieces and not isinstance(pieces[0], str)):
+        return b""
+    return bytes([words]) + (str(pieces[0]).encode() if pieces else b"")

@@ -7,7 +7,7 @@ import numpy as np
 from smds_cli.jit import helper, kernel
 from smds_cli.model import Array
 from smds_cli.read.scan.machine import PADDING, copy, hash_of
-from smds_cli.read.scan.operations import ABSENT
+from smds_cli.read.scan.spans import ABSENT
 
 SEPARATOR = b"\x1f"
 """Joins the fields of a group: client, forwarded and key; or query and page."""

@@ -10,6 +10,7 @@ from smds_cli.model import Array
 from smds_cli.read.dialect import Dialect
 from smds_cli.read.scan import operations
 from smds_cli.read.scan.machine import padded
+from smds_cli.read.scan.spans import SKIP, SLOT
 from smds_cli.read.scan.stamps import USUAL_PATTERNS
 from smds_cli.schema import FIELDS
 
@@ -36,7 +37,7 @@ class Layout:
     def of(cls, name: str, steps: Iterable[Step], dialect: Dialect) -> "Layout":
         text, rows, scales = bytearray(USUAL_PATTERNS), [], dict[str, float]()
         for step in steps:
-            slot = operations.SLOT.get(step.field, operations.SKIP)
+            slot = SLOT.get(step.field, SKIP)
             rows.append((step.operation, slot, len(text), len(text) + len(step.text)))
             text += step.text
             scales |= {step.field: step.scale} if step.field else {}

@@ -15,23 +15,25 @@ from smds_cli.read.scan.layout import Layout
 from smds_cli.read.scan.lines import ASSET, MALFORMED, NOT_A_REQUEST, REQUEST, Lines
 from smds_cli.read.scan.machine import PADDING, byte_at, folded_product, padded, short_word
 from smds_cli.read.scan.operations import (
+    MATCHED,
+    OTHER_KIND,
+    WITH_WRAPPER,
+    find_fields,
+    skip_wrapper,
+)
+from smds_cli.read.scan.requests import method_end, protocol_start
+from smds_cli.read.scan.spans import (
     ABSENT,
     BYTES,
     CLIENT,
     KEY,
-    MATCHED,
     METHOD,
-    MS,
-    OTHER_KIND,
     REFERRER,
     REQUEST_LINE,
     SLOT,
     SLOTS,
     STATUS,
     TARGET,
-    find_fields,
-    method_end,
-    skip_wrapper,
 )
 from smds_cli.read.scan.stamps import (
     MILLIS,
@@ -57,15 +59,13 @@ _GROUPS = {
 _OF_REFERRER, _OF_PAGE, _OF_PARTS = range(3)
 _OF_WORDS, _SENDER_SLOTS = len(_GROUPS), 5
 # Rows and marks start with the same columns. A layout's own words and numbers follow the rows'.
-_MARK_COLUMNS = ("time", "zoneless", "sender", "referrer", "loads", "bytes")
-_TIME, _ZONELESS, _SENDER, _REFERRER, _LOADS, _BYTES = range(len(_MARK_COLUMNS))
-_ROW_COLUMNS = (*_MARK_COLUMNS[:_LOADS], "line", "millis", "method", "status", "page")
-_LINE, _MILLIS, _METHOD, _STATUS, _PAGE, _MORE = range(_LOADS, len(_ROW_COLUMNS) + 1)
+_MARK_COLUMNS = ("time", "zoneless", "sender", "referrer", "line", "loads", "bytes")
+_TIME, _ZONELESS, _SENDER, _REFERRER, _LINE, _LOADS, _BYTES = range(len(_MARK_COLUMNS))
+_ROW_COLUMNS = (*_MARK_COLUMNS[:_LOADS], "millis", "method", "status", "page")
+_MILLIS, _METHOD, _STATUS, _PAGE, _MORE = range(_LOADS, len(_ROW_COLUMNS) + 1)
 
-_GET, _POST, _PRI, _HTTP, _ESCAPED_HTTP = (
-    int.from_bytes(word, "little") for word in (b"get", b"post", b"pri", b" HTTP/", b" HTTP\\")
-)
-_DASH, _QUOTE, _DOT, _SLASH, _PLUS, _EXPONENT = b'-"./+e'
+_GET, _POST, _PRI, _MS = (int.from_bytes(word, "little") for word in b"get post pri ms".split())
+_DASH, _DOT, _SLASH, _PLUS, _EXPONENT = b"-./+e"
 _MOST_DIGITS = 12
 
 
@@ -162,13 +162,8 @@ def _split_request(data: Array, spans: Array) -> bool:
     gap = method_end(data, start, end)
     if gap < 0:
         return False
-    end -= byte_at(data, end - 1) == _QUOTE  # HAProxy's closing quote, unless the line was cut
-    for size in (9, 7, 10, 8):  # " HTTP/1.1" or " HTTP/2", or either with its slash escaped
-        if end - size > gap and short_word(data, end - size, 6) in (_HTTP, _ESCAPED_HTTP):
-            end -= size
-            break
     spans[2 * METHOD], spans[2 * METHOD + 1] = start, gap
-    spans[2 * TARGET], spans[2 * TARGET + 1] = gap + 1, end
+    spans[2 * TARGET], spans[2 * TARGET + 1] = gap + 1, protocol_start(data, gap, end)
     return True
 
 
@@ -201,7 +196,7 @@ def _amount(data: Array, start: int, end: int, scale: float) -> int:
         value, at = value + fraction / 10.0 ** (stop - at - 1), stop
     if at < end and byte_at(data, at) | 0x20 == _EXPONENT:  # as in 5.2e-05: under a millisecond
         return 0
-    return int(value * (1.0 if short_word(data, at, end - at) == MS else scale) + 0.5)
+    return int(value * (1.0 if short_word(data, at, end - at) == _MS else scale) + 0.5)
 
 
 @kernel
@@ -237,7 +232,9 @@ def _scan(
         for slot in range(2 * SLOTS):
             spans[slot] = ABSENT
         clear_stamp(parts)
-        start = skip_wrapper(data, starts[line], ends[line])
+        start = starts[line]
+        if steps[0, 0] != WITH_WRAPPER:
+            start = skip_wrapper(data, start, ends[line])
         outcome = find_fields(data, start, ends[line], steps, text, spans, parts)
         seconds = to_seconds(parts) if outcome == MATCHED else -1
         if index < len(stops):
@@ -275,7 +272,7 @@ def _scan(
             known, digest = sizes[of_marks], folded_product(digest, when ^ seed)
             at = number_of(digest, of_marks, table, digests, sizes)
             if at == known:
-                _begin(marks, at, seconds, zoneless, sender, referrer)
+                _begin(marks, at, seconds, zoneless, sender, referrer, line)
                 marks[_LOADS, at], marks[_BYTES, at] = 0, NO_NUMBER
             marks[_LOADS, at] += 1
             size = _amount(data, spans[2 * BYTES], spans[2 * BYTES + 1], 1.0)
@@ -286,9 +283,8 @@ def _scan(
             at, requests = requests, requests + 1
         else:
             at, asset_requests = len(chosen) - 1 - asset_requests, asset_requests + 1
-        _begin(rows, at, seconds, zoneless, sender, referrer)
-        rows[_LINE, at], rows[_MILLIS, at] = line, parts[MILLIS]
-        rows[_METHOD, at], rows[_STATUS, at] = method, status
+        _begin(rows, at, seconds, zoneless, sender, referrer, line)
+        rows[_MILLIS, at], rows[_METHOD, at], rows[_STATUS, at] = parts[MILLIS], method, status
         rows[_PAGE, at] = intern(
             data, spans, _OF_PAGE, _QUERY, 2, seed, table, digests, keys, sizes
         )
@@ -306,6 +302,8 @@ def _scan(
 
 
 @helper
-def _begin(rows: Array, at: int, seconds: int, zoneless: bool, sender: int, referrer: int) -> None:
-    rows[_TIME, at], rows[_ZONELESS, at] = seconds, zoneless
+def _begin(
+    rows: Array, at: int, seconds: int, zoneless: bool, sender: int, referrer: int, line: int
+) -> None:
+    rows[_TIME, at], rows[_ZONELESS, at], rows[_LINE, at] = seconds, zoneless, line
     rows[_SENDER, at], rows[_REFERRER, at] = sender, referrer

@@ -6,6 +6,7 @@ from smds_cli.errors import ConfigError
 from smds_cli.jit import helper
 from smds_cli.model import Array
 from smds_cli.read.scan.machine import byte_at, same, short_word
+from smds_cli.read.scan.zones import NO_ZONE, zone_offset
 
 YEAR, MONTH, DAY, HOUR, MINUTE, SECOND, MILLIS, OFFSET, EPOCH, NOON = range(10)
 # Neighbouring lines mostly share their stamp up to the hour, so the last one's is kept.
@@ -16,20 +17,21 @@ UNSET = -(1 << 40)
 
 # A pattern is strftime without the percent signs. Beyond that, `~` takes one separator,
 # `f` an optional fraction, `F` bare fraction digits, and a backslash makes a letter literal.
+# `Z` is `z`, or any other name for local time. `e` fails before an AM or PM that nothing reads.
 ISO, CLF, SECONDS = b"Y~m~d~H:Mcfpz", b"d/b/Y~H:M:Sfz", b"s"
 USUAL_PATTERNS = ISO + CLF + SECONDS
 """Every layout's text starts with these, and an empty pattern picks one of them."""
 ISO_END, CLF_END, SECONDS_END = len(ISO), len(ISO + CLF), len(USUAL_PATTERNS)
 
 _LETTERS = {
-    **{letter: letter for letter in "YymdHIMSpbaz"},
+    **{letter: letter for letter in "YymdHIMSpbazZ"},
     "e": "d",
     "k": "H",
     "l": "I",
     "B": "b",
     "h": "b",
     "A": "a",
-    "Z": "z",
+    "r": "I:M:S p",
     "P": "p",
     "s": "s",
     "F": "Y-m-d",
@@ -45,10 +47,10 @@ _MONTHS = tuple(
     int.from_bytes(name, "little")
     for name in b"jan feb mar apr may jun jul aug sep oct nov dec".split()
 )
-_UTC, _GMT, _AM, _PM = (int.from_bytes(word, "little") for word in b"utc gmt am pm".split())
+_AM, _PM = (int.from_bytes(word, "little") for word in (b"am", b"pm"))
 _LOWER = 0x20
 _Y, _YY, _M, _D, _H, _H12, _MINUTE, _S, _NAME, _WEEKDAY, _P, _Z, _UNIX = b"YymdHIMSbapzs"
-_MAYBE_SECONDS, _FRACTION, _DIGITS, _SEPARATOR, _LITERAL = b"cfF~\\"
+_MAYBE_SECONDS, _FRACTION, _DIGITS, _SEPARATOR, _LITERAL, _ANY_ZONE, _END = b"cfF~\\Ze"
 _ZERO, _PLUS, _MINUS, _COLON, _SLASH, _DOT, _COMMA, _SPACE, _T, _A = b"0+-:/., Ta"
 
 
@@ -90,14 +92,30 @@ def _read_fraction(data: Array, position: int, end: int, parts: Array) -> int:
 
 
 @helper
-def _read_zone(data: Array, position: int, end: int, parts: Array) -> int:
-    at = position + (position < end and byte_at(data, position) == _SPACE)
-    word = short_word(data, at, min(3, end - at)) | 0x202020
-    if word in (_UTC, _GMT):
-        parts[OFFSET], at = 0, at + 3
-        position = at
-    elif at == position and at < end and byte_at(data, at) | _LOWER == _Z:
-        parts[OFFSET], position = 0, at + 1
+def _next_word(data: Array, position: int, end: int) -> tuple[int, int]:
+    """The first few letters that stand here, or after one space."""
+    stop = start = position + (position < end and byte_at(data, position) == _SPACE)
+    while is_letter(data, stop, min(end, start + 5)):
+        stop += 1
+    return start, stop
+
+
+@helper
+def _is_half_of_day(data: Array, start: int, stop: int) -> bool:
+    return short_word(data, start, stop - start) | 0x2020 in (_AM, _PM)
+
+
+@helper
+def _read_zone(data: Array, position: int, end: int, parts: Array, any_name: bool) -> int:
+    at, stop = _next_word(data, position, end)
+    if stop > at:
+        is_z = at == position == stop - 1 and byte_at(data, at) | _LOWER == _Z
+        offset = 0 if is_z else zone_offset(data, at, stop)
+        if offset != NO_ZONE:
+            parts[OFFSET] = offset if parts[OFFSET] == UNSET else parts[OFFSET]
+        elif not any_name or _is_half_of_day(data, at, stop):
+            return position
+        at = position = stop
     if is_digit(data, at + 1, end) and byte_at(data, at) in (_PLUS, _MINUS):
         hours, position = read_number(data, at + 1, end, 2)
         position += is_digit(data, position + 1, end) and byte_at(data, position) == _COLON
@@ -185,8 +203,12 @@ def read_stamp(
         elif letter == _FRACTION:
             if here in (_DOT, _COMMA) and is_digit(data, position + 1, end):
                 position = _read_fraction(data, position + 1, end, parts)
-        elif letter == _Z:
-            position = _read_zone(data, position, end, parts)
+        elif letter in (_Z, _ANY_ZONE):
+            position = _read_zone(data, position, end, parts, letter == _ANY_ZONE)
+        elif letter == _END:
+            start, after = _next_word(data, position, end)
+            if parts[NOON] == UNSET and 0 < parts[HOUR] <= 12:
+                position = -1 if _is_half_of_day(data, start, after) else position
         elif letter == _MAYBE_SECONDS:
             if here == _COLON:
                 parts[SECOND], position = read_number(data, position + 1, end, 2)
@@ -198,6 +220,21 @@ def read_stamp(
             at += letter == _LITERAL
             position = position + 1 if here == byte_at(text, at - 1) else -1
     return position
+
+
+@helper
+def read_rest(data: Array, position: int, end: int, parts: Array) -> bool:
+    """Reads a zone that the pattern left in a time's field. Fails at a word that could matter."""
+    while is_digit(data, position, end) or (
+        position < end and byte_at(data, position) in (_COLON, _DOT, _COMMA)
+    ):
+        position += 1
+    if parts[OFFSET] == UNSET:
+        position = _read_zone(data, position, end, parts, False)
+    if position < 0:
+        return False
+    start, stop = _next_word(data, position, end)
+    return start == stop or (parts[OFFSET] != UNSET and not _is_half_of_day(data, start, stop))
 
 
 @helper

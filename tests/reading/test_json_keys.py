@@ -15,10 +15,8 @@ from smds_cli.read.scan.json_shapes import shapes_of
 from smds_cli.read.scan.lines import Lines
 from smds_cli.read.scan.machine import padded
 from smds_cli.read.scan.value_kinds import kind_of_text
-from smds_cli.schema import NOT_LOGGED, NOT_SENT
 from tests.logs import T0, counts, line, pages
 from tests.naive.logs import json_shape
-from tests.stores import stored
 
 BASE = {"ip": "192.0.2.7", "ts": T0, "uri": "/a"}
 
@@ -108,10 +106,8 @@ def test_an_applications_message_is_no_answered_request():
     assert read([started], fields={"status": "none"}).reasons == {"request": 1}
 
 
-def test_a_header_that_is_not_among_the_others_was_not_sent(write, state):
-    rows = [BASE, BASE | {"req": {"headers": {"accept": "*/*"}}}]
-    counts(write([*map(json.dumps, rows)]), state=state)
-    assert stored(state, "requests", "agent") == [(NOT_LOGGED,), (NOT_SENT,)]
+def test_spaces_around_a_method_do_not_count(write):
+    assert pages(write([json.dumps(BASE | {"method": " GET "})])) == [["/a"]]
 
 
 def test_a_request_may_be_a_line_or_a_path(write):

@@ -194,22 +194,23 @@ def _fused(pieces: list[Variable | str]) -> list[Variable | str]:
 def _with_whole_time(pieces: list[Variable | str]) -> list[Variable | str]:
     """Fits together the parts of a time that is spread over several directives."""
     whole: list[Variable | str] = []
+    last, last_at, letters = Variable("", b""), 0, b""
     for piece in pieces:
-        if _pattern(piece) == b"F" and whole[-1:] == ["."] and _pattern(*whole[-2:-1]) == b"s":
-            whole.pop()  # seconds since 1970 are read with their fraction
+        if isinstance(piece, Variable) and piece.pattern:
+            if piece.pattern == b"F" and last.pattern == b"s" and whole[last_at + 1 :] == ["."]:
+                whole.pop()  # seconds since 1970 are read with their dot and fraction
+                continue
+            is_fraction = piece.pattern == b"F" and last.name
+            last, last_at = piece._replace(name=last.name) if is_fraction else piece, len(whole)
+            letters += re.sub(rb"\\.", b"", piece.pattern)
+            whole.append(last)
         else:
             whole.append(piece)
-    parts = [at for at, piece in enumerate(whole) if _pattern(piece)]
-    letters = re.sub(rb"\\.", b"", b"".join(_pattern(whole[at]) for at in parts))
     if b"I" in letters and b"p" not in letters:
         raise ConfigError("the log format has a 12-hour clock without AM or PM. Add `%p`.")
-    if parts and isinstance(last := whole[parts[-1]], Variable):
-        whole[parts[-1]] = last._replace(pattern=_pattern(last) + b"e")
+    if last.pattern:
+        whole[last_at] = last._replace(pattern=last.pattern + b"e")
     return whole
-
-
-def _pattern(piece: Variable | str = "") -> bytes:
-    return piece.pattern or b"" if isinstance(piece, Variable) else b""
 
 
 def _is_essential(variable: str) -> bool:

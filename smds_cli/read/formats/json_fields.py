@@ -21,9 +21,6 @@ Kinds = Mapping[str, int]
 
 ALWAYS_LOGGED = ("visitor", "time", "page", "request", "method", "status")
 """A line may leave out any other field."""
-HEADERS = ".headers"
-"""Ends the key that stands for an object of headers. One that is not in it was not sent."""
-_READ_HEADERS = ("user-agent", "referer", "sec-purpose", "sec-fetch-dest")
 
 
 class Finding(NamedTuple):
@@ -55,18 +52,13 @@ def find_keys(kinds: Kinds, names: str, preset: NamedPreset, chosen: Mapping[str
     if "page" in chosen and kinds.get(found.get("request", "")) == REQUEST:
         del found["request"]
     _mend_visitor(found, kinds, chosen)
-    unsent = [
-        f"{key}.{header}" for key in kinds if key.endswith(HEADERS) for header in _READ_HEADERS
-    ]
-    left_out = fields_among([*preset.optional, *unsent], names, {})
+    left_out = fields_among(preset.optional, names, {})
     found = {field: key for field, key in left_out.items() if field not in chosen} | found
     likely = likely_by_kind(kinds, found, chosen)
     lacking = not_found(chosen, found)
     missing = [*missing_fields(found), *(field for field in lacking if field in ALWAYS_LOGGED)]
-    if "agent" in lacking:
-        found["agent"] = chosen["agent"]
     # An application logs a request's method and path with each message, but its status only once.
-    from_application = any(key in kinds for key in presets().keys.levels) and "method" in found
+    from_application = any(key in kinds for key in preset.levels) and "method" in found
     if from_application and not {"status"} & {*found, *chosen, *likely}:
         missing.append("status")
     return Finding(found, list(dict.fromkeys(missing)), likely)

@@ -12,7 +12,7 @@ import numpy as np
 
 from smds_cli.model import Array
 from smds_cli.read.dialect import Dialect
-from smds_cli.read.formats.json_fields import ALWAYS_LOGGED, HEADERS, Finding, Kinds, find_keys
+from smds_cli.read.formats.json_fields import ALWAYS_LOGGED, Finding, Kinds, find_keys
 from smds_cli.read.formats.json_lines import JsonFormat, KeyPath, WantedKey, json_format, values_in
 from smds_cli.read.formats.likely_keys import field_like, fields_advice
 from smds_cli.read.formats.presets import (
@@ -28,7 +28,7 @@ from smds_cli.read.scan import operations
 from smds_cli.read.scan.json_shapes import shapes_of
 from smds_cli.read.scan.layout import Step
 from smds_cli.read.scan.lines import Lines
-from smds_cli.read.scan.value_kinds import CLOCK, OTHER, kind_of_text
+from smds_cli.read.scan.value_kinds import CLOCK, kind_of_text
 
 Shape = tuple[tuple[KeyPath, int], ...]
 """The keys that could matter, each with the kind of its value."""
@@ -107,19 +107,16 @@ class JsonFitter:
             inner = ".".join(path[1:]) if path[0] in presets().keys.envelopes else key
             if plain(key) in self._known or plain(inner) in self._known or field_like(key, kind):
                 shape[path] = kind
-            if ".".join(path[:-1]).endswith(HEADERS):
-                shape[path[:-1]] = OTHER
         # Of two spellings of a name the shorter wins: `timestamp` is logged, `@timestamp` added.
         return tuple(sorted(shape.items(), key=lambda item: (len("".join(item[0])), item[0])))
 
     @cached_property
     def _known(self) -> set[str]:
         """Every name that plays a part in fitting."""
-        habits = presets().keys
-        names = [*self._chosen.values(), *habits.levels, "date"]
+        names = [*self._chosen.values(), "date"]
         for name, preset in {**self._presets, GENERAL: presets().json[GENERAL]}.items():
             names += [*chain(*usual_names(preset.names or name).values())]
-            names += [*preset.only_if, *preset.unless]
+            names += [*preset.only_if, *preset.unless, *preset.levels]
             names += chain(*(test.has + test.lacks for test in (preset.when, *preset.no_request)))
         return set(map(plain, names))
 

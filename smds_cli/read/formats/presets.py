@@ -42,6 +42,7 @@ class NamedPreset(msgspec.Struct, forbid_unknown_fields=True):
     when: KeyTest = KeyTest()
     optional: list[str] = []
     ignored: list[str] = []
+    levels: list[str] = []
     only_if: dict[str, str] = {}
     unless: dict[str, list[str]] = {}
     no_request: list[KeyTest] = []
@@ -54,7 +55,6 @@ class KeyHabits(msgspec.Struct, forbid_unknown_fields=True):
     envelopes: list[str]
     only_with_method: list[str]
     last_with_method: list[str]
-    levels: list[str]
 
 
 class Sign(msgspec.Struct, forbid_unknown_fields=True):

@@ -7,6 +7,7 @@ from smds_cli.read.scan.machine import byte_at, find, same, short_word
 from smds_cli.read.scan.requests import method_end
 from smds_cli.read.scan.spans import (
     ABSENT,
+    METHOD,
     REQUEST_LINE,
     STATUS,
     TARGET,
@@ -109,6 +110,15 @@ def _request_or_page(data: Array, spans: Array) -> None:
 
 
 @helper
+def _trimmed(data: Array, start: int, stop: int) -> tuple[int, int]:
+    while start < stop and byte_at(data, start) <= SPACE:
+        start += 1
+    while start < stop and byte_at(data, stop - 1) <= SPACE:
+        stop -= 1
+    return start, stop
+
+
+@helper
 def json_value(data: Array, position: int, end: int) -> tuple[int, int, int]:
     """The value's text and the position after it. A list gives its first value."""
     listed = position < end and byte_at(data, position) == OPEN
@@ -121,8 +131,7 @@ def json_value(data: Array, position: int, end: int) -> tuple[int, int, int]:
     else:
         start = position
         stop = position = find(data, start, end, COMMA, CLOSE if listed else CLOSE_BRACE)
-        while stop > start and byte_at(data, stop - 1) <= SPACE:
-            stop -= 1
+        start, stop = _trimmed(data, start, stop)
         if short_word(data, start, stop - start) == NULL:
             stop = start
         position = start if listed else position
@@ -182,6 +191,8 @@ def find_fields(
                 position += 1
         elif operation == JSON_VALUE:
             start, stop, position = json_value(data, position, end)
+            if slot == METHOD:
+                start, stop = _trimmed(data, start, stop)
         elif operation in (LITERAL, ONLY_IF, UNLESS):
             good = position + size <= end and same(data, position, text, at, size)
             if operation == LITERAL:

@@ -41,8 +41,9 @@ _UPPER = 0x5F5F5F5F5F
 @helper
 def zone_offset(data: Array, start: int, stop: int) -> int:
     """In seconds east of Greenwich, or NO_ZONE."""
-    word = short_word(data, start, stop - start) & _UPPER
+    word = short_word(data, start, stop - start)
     for zone in range(len(_WORDS)):
-        if word == _WORDS[zone]:
+        # In lower case, `west` or `cat` is more likely the next field than a zone.
+        if (word if _OFFSETS[zone] else word & _UPPER) == _WORDS[zone]:
             return _OFFSETS[zone]
     return NO_ZONE

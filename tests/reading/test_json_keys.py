@@ -174,6 +174,11 @@ def test_a_line_reads_the_same_alone_and_among_others():
     assert outcomes(rows) == alone
 
 
+@pytest.mark.parametrize("key", ['"status"', "sta\\tus", "status\n", "", "."])
+def test_a_key_of_odd_letters_stops_nothing(key):
+    assert read([BASE | {key: 404}, BASE]).reasons["request"] >= 1
+
+
 def test_shapes_equal_a_plain_walk():
     rng = random.Random(1)
     values = ['a": "b', "\\", "", "{", "}", 404, 0, None, "GET", [], [404, [1]], ["GET", {"a": 1}]]

@@ -25,6 +25,7 @@ Wanted = tuple[WantedKey, ...]
 
 _STRING_OR_GAP = re.compile(rb'("(?:[^"\\]|\\.)*+"?)|(?<=:)\s*+(?=[,}])')
 _ESCAPE = re.compile(rb"\\(?:x([0-9A-Fa-f]{2})|.)")
+_NEEDS_ESCAPE = re.compile(r'["\\\x00-\x1f]')
 _decode_any = msgspec.json.Decoder(dict)
 
 
@@ -54,7 +55,8 @@ def values_in(line: bytes) -> dict[KeyPath, str] | None:
             yield path, "" if value is None else str(value) if is_plain else "{}"
         elif len(path) < MAX_DEPTH:
             for key, inner in value.items():
-                yield from walk(inner, (*path, key))
+                if not _NEEDS_ESCAPE.search(key):  # msgspec cannot pick such a key out
+                    yield from walk(inner, (*path, key))
 
     text = _ESCAPE.sub(_as_json_escape, line).decode(errors="replace")
     record = _decode(_decode_any, text.encode())

@@ -28,8 +28,13 @@ _BRACKET, _SEMICOLON, _PLUS = b"(;+"
 _LONGEST_NAME = 64
 
 
-@lru_cache(4096)
 def kind_of_text(text: str) -> int:
+    # Only a value's two ends count, and long ones would fill the cache.
+    return _kind_of_short(text if len(text) < 256 else text[:128] + text[-16:])
+
+
+@lru_cache(4096)
+def _kind_of_short(text: str) -> int:
     raw = text.encode(errors="replace")
     return _kind(padded(raw), len(raw))
 

@@ -21,10 +21,10 @@ class Reporter:
 
     def note(self, text: str) -> None:
         """Says it, unless this run already has."""
-        if text not in self._notes:
+        if (text := storable(text)) not in self._notes:
             self._notes.append(text)
             logger.warning("%s", text)
 
     def headlines(self) -> list[str]:
         """The notes as they may be stored: lines after the first quote the log."""
-        return [storable(note.partition("\n")[0]) for note in self._notes]
+        return [note.partition("\n")[0] for note in self._notes]

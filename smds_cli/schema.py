@@ -10,6 +10,8 @@ from typing import Literal, NamedTuple
 GET, POST, OTHER_METHOD, EVENT = range(4)
 """An EVENT is a row of an event table: the application has already called it a view."""
 ADDRESS_NOT_LOGGED, PUBLIC, PRIVATE, CDN = range(4)
+IN_FULL, OPAQUE, CUT_SHORT = range(3)
+"""An OPAQUE address is a hash or a name. Masking cuts one short, as in 192.0.2.0."""
 
 NOT_LOGGED, NOT_SENT = "\x00", ""
 """The word of a field that the log lacks, and that of a header which the client left out."""
@@ -346,7 +348,7 @@ _TABLE = (
     Field("client", "special", "<u8", of_sender=True),
     Field("network", "special", "<u8", of_sender=True),
     Field("address_kind", "special", "u1", of_sender=True),
-    Field("address_masked", "special", "u1", of_sender=True),  # cut short, hashed, or a name
+    Field("address_form", "special", "u1", of_sender=True),
     Field("sender", "special", "<u4"),  # a row of the block's senders
     Field("loads", "special", "<u4"),  # the assets that a mark stands for
 )

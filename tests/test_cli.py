@@ -304,7 +304,10 @@ def test_an_odd_option_is_refused_in_one_line(smds, write, options):
 
 
 def test_paths_may_hold_bytes_that_are_no_utf_8(smds, write):
-    logs = [write([line()], "a\udce9.log"), write(b"\x1f\x8b\x08" + b"\xff" * 50, "b\udce9.gz")]
+    logs = [
+        write([line()], "a\udce9.log"),
+        write(b"\x1f\x8b\x08" + bytes(7) + b"\xff" * 50, "b\udce9.gz"),
+    ]
     options = ["--state", "s\udce9", "--json"]
     assert smds("report", *logs, "-o", "o\udce9", *options).code == 1
     assert len(smds("status", *options).json()["missed"]) == 1

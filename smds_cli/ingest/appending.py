@@ -44,7 +44,7 @@ class Appender:
         examples: dict[str, Counter[str]] | None,
     ) -> None:
         """`examples` takes the commonest assets, if it is given."""
-        self.used_format_given = False
+        self.used_format_given, self.names_seen = False, Counter[str]()
         self._store, self._settings, self._ledger = store, settings, ledger
         self._readings, self._examples = readings, examples
         most = WORDS_PER_MB * settings.memory_mb
@@ -205,7 +205,7 @@ class Appender:
             return
         line = Unfinished(parent.id if parent else None, after_lines, len(text), digest_of(text))
         record = self._ledger.add(own_key, path, line)
-        record.lines = after_lines
+        record.lines, record.recent = after_lines, parent.recent if parent else []
         self._keep(passage, record, result)
         self._ledger.save(record)
 
@@ -213,8 +213,10 @@ class Appender:
         dropped: Counter[str] = Counter()
         passage.add(result, record)
         self.used_format_given |= result.fits_first
+        self.names_seen.update(result.names_seen)
         if result.scans:
-            facts, dropped["ignored_client"] = self._resolver.facts(result.scans)
+            facts, ignored, record.recent = self._resolver.facts(result.scans, record.recent)
+            dropped["ignored_client"] = ignored
             blocks.add(self._store, record.id, facts)
         result.reasons["request"] -= dropped.total()
         record.reasons = dict(Counter(record.reasons) + result.reasons + dropped)

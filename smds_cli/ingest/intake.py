@@ -158,11 +158,16 @@ class Intake:
             raise InputError("SPMF files and logs cannot be mined together. Name only one kind.")
         passages = [p for p in self._passages if not p.record or p.record.id in self._ledger.logs]
         self._check_format_given(passages)
+        for name in (name for name, seen in self._appender.names_seen.items() if not seen):
+            unknown = f"No line has the key `{name}`. Check `fields` and `visitor_field`."
+            if self._is_new_store:
+                raise InputError(unknown)
+            self._note(unknown)
         for passage in [passage for passage in passages if passage.failed][:FILES_WITH_EXAMPLES]:
             shown = passage.examples()
             self._ingested.examples.setdefault("malformed", Counter()).update(shown)
             headline = f"{passage.name}: {passage.failed:,} malformed, left out."
-            self._note("\n  ".join([headline, *shown]))
+            self._note("\n  ".join(filter(None, [headline, *shown, passage.bad_lines[0].advice])))
         for note in notes:
             self._note(note)
 

@@ -57,7 +57,7 @@ def _as_stored(text: str) -> str:
     path, mark, query = text.partition("?")
     if "%" not in path and not _SCHEME.match(path):
         return text
-    url = PageNamer(()).name(path.encode(errors="replace"), host_counts=True)
+    url = PageNamer(()).name(path.encode(errors="replace"))
     return url.host + url.page + mark + query
 
 

@@ -28,7 +28,7 @@ ROUTE_MARK = "{route}"
 
 
 class Url(NamedTuple):
-    host: str  # empty unless the URL brings one that counts
+    host: str  # empty unless the URL brings one
     page: str
     query: bytes = b""  # all of it, which must not be stored
 
@@ -78,19 +78,21 @@ class PageNamer:
         query: bytes = b"",
         *,
         decoded: bool = False,
-        host_counts: bool = False,
         is_event: bool = False,
+        is_name: bool = False,
     ) -> Url:
-        """`decoded` says that the server has already undone the path's percent-encoding."""
+        """`decoded` says that the server has already undone the path's percent-encoding.
+
+        With `is_name`, an event is a URL only if it starts like one.
+        """
         if not query and len(target) <= MAX_PAGE and _CLEAN_PATH.fullmatch(target):
             return Url("", masked_page(masked(target.decode())))
-        if is_event and _EVENT_NAME.fullmatch(target):
+        is_name = is_name and not target.startswith(b"/") and not _SCHEME_AND_HOST.match(target)
+        if is_name or (is_event and _EVENT_NAME.fullmatch(target)):
             return Url("", self._event(target))
         host = ""
         if start := _SCHEME_AND_HOST.match(target) or _BARE_HOST.match(target):
-            # In most logs only a client looking for a proxy names a host here.
-            named = host_counts or is_event or start.re is _BARE_HOST
-            host, target = host_name(start[1]) if named else "", target[start.end() :]
+            host, target = host_name(start[1]), target[start.end() :]
             target = target if target.startswith(b"/") else b"/" + target
         if decoded:
             mark = None if query else _QUERY_MARK.search(target)

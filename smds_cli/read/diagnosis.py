@@ -4,7 +4,6 @@ import re
 
 from smds_cli.config.settings import Reading
 from smds_cli.errors import InputError
-from smds_cli.read.event_tables import header_rows
 from smds_cli.read.excerpts import excerpt
 from smds_cli.read.formats.likely_keys import fields_advice
 from smds_cli.read.formats.presets import fields_among, not_found
@@ -12,6 +11,7 @@ from smds_cli.read.formats.time_advice import unclear_zone, zone_advice
 from smds_cli.read.likeness import ERROR_LOG
 from smds_cli.read.reader import BadLine
 from smds_cli.read.scan.layout import missing_fields
+from smds_cli.read.table_rows import header_rows
 
 _HAS_DATA = re.compile(r"\d[.:]\d|^/|@")
 _FORMAT_ADVICE = "Give --log-format the server's LogFormat or log_format, or a preset's name."

@@ -22,6 +22,7 @@ class Dialect(NamedTuple):
     client_has_port: bool = False  # always, even after an IPv6 address without brackets
     utc: bool = False  # stamps without a zone are UTC by the format's definition
     events: bool = False
+    event_names: bool = False  # their column is one of names, not of URLs
     final_names: bool = False  # pages are named as in our results, host and all
 
     @property

@@ -9,14 +9,23 @@ from typing import Any
 from smds_cli.errors import InputError
 from smds_cli.read.chunks import FURTHER_CELLS, TableCells
 from smds_cli.read.files import OpenFile, opened
+from smds_cli.read.formats.likely_keys import fields_advice, likely_keys
+from smds_cli.read.formats.presets import not_found
 from smds_cli.read.scan.layout import missing_fields
-from smds_cli.read.table_columns import CLOUDFRONT, Columns, columns_advice, columns_among
-from smds_cli.read.table_layouts import FIRST_CELL, OVERFULL_MARK, TABLE, check_times, table_layout
-from smds_cli.read.table_rows import EMPTY_LINE, OVERFULL, WHOLE, Rows, Table, header_rows
+from smds_cli.read.table_columns import CLOUDFRONT, EVENTS, Columns, columns_among
+from smds_cli.read.table_layouts import FIRST_CELL, OVERFULL_MARK, check_times
+from smds_cli.read.table_rows import (
+    EMPTY_LINE,
+    FIRST_ROWS,
+    OVERFULL,
+    WHOLE,
+    Rows,
+    Table,
+    header_rows,
+    rows_below,
+)
 from smds_cli.read.table_times import Times
 from smds_cli.scratch import private_folder
-
-__all__ = ["TABLE", "as_text", "columns_advice", "find_table", "header_rows", "table_layout"]
 
 _MISSING = r"^(null|none|nan|#?n/a|undefined|\\N|-)$"
 _ROWS_AT_ONCE = 4096
@@ -28,7 +37,7 @@ def find_table(head: bytes, chosen: Mapping[str, str]) -> Table | None:
         return Table([])
     for skip, names, delimiter in header_rows(head):
         if not missing_fields(columns_among(names, chosen).fields):
-            return Table(names, delimiter, skip)
+            return Table(names, delimiter, skip, rows_below(head, skip, delimiter))
     return None
 
 
@@ -72,7 +81,8 @@ def _define_csv(
     columns = columns_among(table.names, chosen)
     rows = Rows(file, table, columns)
     rows.write(copy)
-    _check_columns(file.name, table.names, columns, chosen)  # after a stray quote, names hold rows
+    # Only now, as after a stray quote the names hold rows.
+    _check_columns(file.name, table.names, table.first_rows, columns, chosen)
     names = [*(f"c{at}" for at in range(len(columns.names))), "state"]
     database.read_csv(
         str(copy),
@@ -100,7 +110,8 @@ def _define_parquet(
     rows = database.read_parquet(str(copy))
     names = list(rows.columns)
     columns = columns_among(names, chosen)
-    _check_columns(file.name, names, columns, chosen)
+    first_rows = rows.project("coalesce(columns(*)::varchar, '')").limit(FIRST_ROWS).fetchall()
+    _check_columns(file.name, names, first_rows, columns, chosen)
     picked = (
         f"#{names.index(name) + 1}::varchar as c{at}" for at, name in enumerate(columns.names)
     )
@@ -109,11 +120,21 @@ def _define_parquet(
 
 
 def _check_columns(
-    name: str, names: list[str], columns: Columns, chosen: Mapping[str, str]
+    name: str,
+    names: list[str],
+    first_rows: list[list[str]],
+    columns: Columns,
+    chosen: Mapping[str, str],
 ) -> None:
-    missing = [*missing_fields(columns.fields), *(set(chosen) - set(columns.fields))]
-    if missing:
-        raise InputError(f"{name}: {columns_advice(names, list(dict.fromkeys(missing)))}")
+    missing = list(
+        dict.fromkeys([*missing_fields(columns.fields), *not_found(chosen, columns.fields)])
+    )
+    samples = {
+        column: [row[at] for row in first_rows if at < len(row)] for at, column in enumerate(names)
+    }
+    likely = likely_keys(samples, columns.fields, chosen) if columns.kind == EVENTS else {}
+    if missing or likely:
+        raise InputError(f"{name}: {fields_advice(names, missing, likely)}")
 
 
 def _lines(

@@ -16,7 +16,6 @@ from smds_cli.model import Array
 from smds_cli.read import containers
 from smds_cli.read.chunks import Chunk, FileSpan
 from smds_cli.read.dialect import Dialect
-from smds_cli.read.event_tables import table_layout
 from smds_cli.read.formats import format_strings
 from smds_cli.read.formats.json_fitting import JsonFitter
 from smds_cli.read.formats.presets import plain, presets
@@ -36,6 +35,7 @@ from smds_cli.read.scan.lines import (
 from smds_cli.read.scan.machine import PADDING, padded
 from smds_cli.read.scan.scanner import Scan
 from smds_cli.read.scan.stamps import time_pattern
+from smds_cli.read.table_layouts import table_layout
 
 BAD_LINES_SHOWN = 3
 LOOSE = "combined, with extra fields"
@@ -247,7 +247,8 @@ class _Pass:
     def _scan(self, lines: Lines, chosen: Array, numbers: Array, layout: Layout) -> None:
         if not len(chosen):
             return
-        scan = scanner.scan(lines, chosen, layout, self.formats.assets)
+        endings = asset_table(()) if layout.dialect.event_names else self.formats.assets
+        scan = scanner.scan(lines, chosen, layout, endings)
         if not layout.dialect.is_json or layout.name == "custom":
             for index in np.flatnonzero(scan.stops >= 0)[: 4 * BAD_LINES_SHOWN].tolist():
                 self.stops.setdefault(int(chosen[index]), int(scan.stops[index]))

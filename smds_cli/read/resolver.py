@@ -1,10 +1,11 @@
 """Turns a scan's raw values into facts, doing all that is subtle once per distinct value."""
 
 import hashlib
+import re
 import struct
 from collections import Counter
 from collections.abc import Callable
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, tzinfo
 from functools import lru_cache, partial
 
 import numpy as np
@@ -18,6 +19,7 @@ from smds_cli.pages.referrers import UNSURE, referrer_word
 from smds_cli.pages.spelling import MAX_QUERY, PageNamer, Url, host_name, plain_name
 from smds_cli.read.clients import Networks, client_of, network_of, read_prefix
 from smds_cli.read.dialect import Dialect, header_text, unescaped
+from smds_cli.read.local_time import shift_to_utc
 from smds_cli.read.memo import Memo
 from smds_cli.read.proxies import ProxyWatch
 from smds_cli.read.scan.interning import ABSENT_VALUE, SEPARATOR
@@ -26,14 +28,17 @@ from smds_cli.read.scan.scanner import Scan, Values
 from smds_cli.schema import (
     ADDRESS_NOT_LOGGED,
     CDN,
+    CUT_SHORT,
     EVENT,
     FIELDS,
     GET,
     HOST_MARK,
+    IN_FULL,
     NOT_LOGGED,
     NOT_LOGGED_ID,
     NOT_SENT,
     NOT_SENT_ID,
+    OPAQUE,
     PRIVATE,
     PUBLIC,
 )
@@ -44,7 +49,7 @@ IGNORED = 255
 _CLIENT = np.dtype(
     [
         *(("hash", "<u8"), ("address", "<u8"), ("network", "<u8")),
-        *(("host", "<u4"), ("with_agent", "u1"), ("kind", "u1"), ("masked", "u1")),
+        *(("host", "<u4"), ("with_agent", "u1"), ("kind", "u1"), ("form", "u1")),
     ]
 )
 _AGENT = np.dtype([("hash", "<u8"), ("id", "<u4")])
@@ -53,7 +58,7 @@ _pack_client, _pack_agent = struct.Struct("<8s8s8sIBBB").pack, struct.Struct("<8
 _pack_id = struct.Struct("<I").pack
 _NOTHING = (ABSENT_VALUE, b"-", b"")
 _NO_HASH = bytes(8)
-_QUARTER_HOUR = 900
+_CUT_SHORT = re.compile(r"(?:\.0|::|\.[xX*]+)$")
 
 
 class Resolver:
@@ -84,18 +89,24 @@ class Resolver:
         self._hosts = {NOT_LOGGED_ID: ""}
         self._memos: dict[tuple[Dialect, str], Memo] = {}
 
-    def facts(self, scans: list[Scan]) -> tuple[Facts, int]:
-        """The facts in the order of their lines, and the requests that `ignore_clients` cost."""
+    def facts(self, scans: list[Scan], recent: list[int]) -> tuple[Facts, int, list[int]]:
+        """The facts in the order of their lines, and the requests that `ignore_clients` cost.
+
+        `recent` goes from each chunk of a log to the next, for `shift_to_utc`.
+        """
         parts = [self._resolve(scan) for scan in scans]
         facts = parts[0] if len(parts) == 1 else joined_facts(parts)
-        requests = row_count(facts.tables["requests"])
-        for table in TABLES:
-            lines = facts.tables[table].pop("line")
-            if len(parts) > 1:
-                facts.tables[table] = take(facts.tables[table], np.argsort(lines, kind="stable"))
+        tables, requests = facts.tables, row_count(facts.tables["requests"])
+        for table in TABLES if len(parts) > 1 else ():
+            tables[table] = take(tables[table], np.argsort(tables[table]["line"], kind="stable"))
+        if any(rows["zoneless"].any() for rows in tables.values()):
+            self.used_zone = True
+            recent = recent if self._zone is UTC else shift_to_utc(tables, self._zone, recent)
+        for rows in tables.values():
+            del rows["line"], rows["zoneless"]
         if not (wanted := facts.senders["address_kind"] != IGNORED).all():
             facts = facts.part({table: wanted[facts.tables[table]["sender"]] for table in TABLES})
-        return facts, requests - row_count(facts.tables["requests"])
+        return facts, requests - row_count(facts.tables["requests"]), recent
 
     def page_counts(self, scan: Scan) -> Counter[str]:
         counts: Counter[str] = Counter()
@@ -116,7 +127,8 @@ class Resolver:
         with_rows = [tables["requests"], tables["asset_requests"]]
         referrers = self._results(dialect, "referrer", scan.values["referrer"])
         for rows in tables.values():
-            rows["time"] = self._in_utc(dialect, rows["time"], rows.pop("zoneless"))
+            if dialect.utc:
+                rows["zoneless"] = np.zeros_like(rows["zoneless"])
             rows["referrer"] = referrers.take(rows["referrer"])
             if not has_agent.all():  # some proxies write a dash for every header
                 silent = (rows["referrer"] == NOT_SENT_ID) & ~has_agent.take(rows["sender"])
@@ -146,7 +158,7 @@ class Resolver:
             "client": clients["address"],
             "network": clients["network"],
             "address_kind": clients["kind"],
-            "address_masked": clients["masked"],
+            "address_form": clients["form"],
             "agent": agents["id"],
             "host": np.where(hosts != NOT_LOGGED_ID, hosts, clients["host"]),
         }
@@ -186,18 +198,6 @@ class Resolver:
             self._memos[dialect, field] = Memo(partial(function, dialect), kind, most)
         return self._memos[dialect, field].of(values.text, values.size)
 
-    def _in_utc(self, dialect: Dialect, seconds: Array, zoneless: Array) -> Array:
-        if dialect.utc or not zoneless.any():
-            return seconds
-        self.used_zone = True
-        if self._zone is UTC:
-            return seconds
-        quarters, which = np.unique(seconds // _QUARTER_HOUR, return_inverse=True)
-        starts = (quarters * _QUARTER_HOUR).tolist()
-        local = (datetime.fromtimestamp(start, UTC).replace(tzinfo=self._zone) for start in starts)
-        shifted = np.array([moment.timestamp() for moment in local], np.int64)
-        return np.where(zoneless, np.maximum(shifted[which] + seconds % _QUARTER_HOUR, 0), seconds)
-
     def _hash(self, text: str) -> bytes:
         hasher = self._hasher.copy()
         hasher.update(text.encode())
@@ -227,13 +227,13 @@ class Resolver:
         address = self._hash(f"client {client}")
         digest = self._hash(f"key {key}") if by_key else address
         network = self._network_hash(f"network {(start := network_of(client))}")
-        is_masked = start == client or client.endswith((".0", "::", "x", "*"))
+        form = CUT_SHORT if _CUT_SHORT.search(client) else OPAQUE if start == client else IN_FULL
         if not client:
             # A table with no agents has its visitors, which may be addresses, as keys.
             kind = IGNORED if key in self._ignored else ADDRESS_NOT_LOGGED
             address = network = _NO_HASH
         host_id = self._host_id(host.encode("latin-1")) if host else 0
-        return _pack_client(digest, address, network, host_id, not by_key, kind, is_masked)
+        return _pack_client(digest, address, network, host_id, not by_key, kind, form)
 
     def _agent(self, dialect: Dialect, raw: bytes) -> bytes:
         raw = _without_quotes(raw, dialect)
@@ -275,8 +275,8 @@ class Resolver:
             unescaped(target, dialect.escapes),
             query and unescaped(query, dialect.escapes),
             decoded=dialect.decoded_path,
-            host_counts=True,
             is_event=dialect.events,
+            is_name=dialect.event_names,
         )
 
 

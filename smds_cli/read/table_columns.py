@@ -84,13 +84,6 @@ def columns_among(names: list[str], chosen: Mapping[str, str]) -> Columns:
     return Columns(kind, fields, _identifying(names, fields, chosen), half, tags)
 
 
-def columns_advice(names: list[str], missing: list[str]) -> str:
-    return (
-        f"found no {' or '.join(missing)} among {', '.join(names[:30])}. Name them in a config: "
-        "`fields: {visitor: ..., time: ..., page: ...}`."
-    )
-
-
 def _is_cloudfront(present: Mapping[str, str]) -> bool:
     """Its users choose the columns, so no single one of its own is sure to be there."""
     return "csuristem" in present and not _EDGE_COLUMNS.isdisjoint(present)

@@ -18,6 +18,7 @@ from smds_cli.read.scan.machine import padded
 from smds_cli.read.table_columns import CLOUDFRONT, OWN_EXPORT
 
 TABLE = "event table"
+_OF_NAMES = re.compile(r"^(?!.*(?:url|uri|path)).*(?:event|screen|action|title)", re.IGNORECASE)
 FIRST_CELL = "e"
 """Keeps a visitor such as "#17" from looking like a comment."""
 OVERFULL_MARK = f"\t{FURTHER_CELLS.decode()}\toverfull"
@@ -31,7 +32,8 @@ def table_layout(cells: TableCells, pattern: bytes) -> Layout:
         return Layout.of(CLOUDFRONT, steps, Dialect("cloudfront", utc=True))
     by_id = {"agent", "key"}.isdisjoint(field for field, _ in cells.columns)
     steps = _steps(cells, "json", "key" if by_id else "visitor", pattern)
-    dialect = Dialect("none", events=True, final_names=cells.kind == OWN_EXPORT)
+    named = any(field == "page" and _OF_NAMES.search(name) for field, name in cells.columns)
+    dialect = Dialect("none", events=True, event_names=named, final_names=cells.kind == OWN_EXPORT)
     return Layout.of(TABLE, steps, dialect)
 
 

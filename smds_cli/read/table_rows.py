@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from smds_cli.read.table_columns import Columns
 
 WHOLE, EMPTY_LINE, OVERFULL, UNFINISHED = "weou"
 """What a row can be. An overfull one has more cells than the header."""
-TITLE_ROWS = 20
+TITLE_ROWS, FIRST_ROWS = 20, 100
 DELIMITERS = ",\t;|"
 _HEADER_CELL = re.compile(r"[^\W\d][\w .()/-]{0,60}")
 _PART_OF_A_TIME = re.compile(r"\d:\d\d|^\d{8}|^(?:\d{5}|0)[.,]\d|\d[./-]\w+[./-]\d")
@@ -31,11 +31,12 @@ class Table:
     names: list[str]
     delimiter: str = ""
     skip: int = 0
+    first_rows: list[list[str]] = field(default_factory=list)
 
 
 def header_rows(head: bytes) -> Iterator[tuple[int, list[str], str]]:
     """The first lines that could start a table's header."""
-    lines = io.StringIO(head.decode("utf-8-sig", "replace"), newline=None).readlines()
+    lines = _lines_of(head)
     for skip, line in enumerate(lines[:TITLE_ROWS]):
         if line.startswith(("{", "#Fields:")) or '] "' in line:
             return
@@ -44,6 +45,14 @@ def header_rows(head: bytes) -> Iterator[tuple[int, list[str], str]]:
             plausible = sum(bool(_HEADER_CELL.fullmatch(name)) for name in names)
             if len(names) > 1 and plausible >= min(3, len(names)):
                 yield skip, names, delimiter
+
+
+def rows_below(head: bytes, skip: int, delimiter: str) -> list[list[str]]:
+    return list(_reader(_lines_of(head)[skip:], delimiter))[1 : 1 + FIRST_ROWS]
+
+
+def _lines_of(head: bytes) -> list[str]:
+    return io.StringIO(head.decode("utf-8-sig", "replace"), newline=None).readlines()
 
 
 def _reader(lines: Iterable[str], delimiter: str, quoted: bool = True) -> Iterator[list[str]]:

@@ -31,6 +31,7 @@ class StoredLog(msgspec.Struct):
     vanished: bool = False
     unfinished: Unfinished | None = None
     reading: int = 0  # how often the format had changed when it was read
+    recent: list[int] = []  # the last two times, if its stamps name no zone
     missed_in_a_row: int = 0  # its last lines, if they look like requests but were not read
 
     @property

@@ -11,7 +11,7 @@ from smds_cli.config.settings import Settings
 from smds_cli.facts import complete
 from smds_cli.model import Array, Sessions, distinct
 from smds_cli.read import spmf
-from smds_cli.read.event_tables import TABLE
+from smds_cli.read.table_layouts import TABLE
 from smds_cli.results.status import Learnt
 from smds_cli.schema import HOST_MARK, NOT_LOGGED
 from smds_cli.store import logs, words

@@ -69,6 +69,11 @@ def name_pages(
         for number, page in zip(ids.tolist(), stored, strict=True)
         if HOST_MARK in page
     }
+    if host_of and len(host_of) < len(stored) and not rules.host:
+        stray = _stray_hosts(host_of, views())
+        host_of = {number: host for number, host in host_of.items() if host not in stray}
+        parts = (page.rpartition(HOST_MARK) for page in stored)
+        stored = [page if host in stray else host + mark + page for host, mark, page in parts]
     found = set(host_of.values())
     main = rules.host or store.meta("main_host", str) or ""
     if found and not main:
@@ -82,6 +87,17 @@ def name_pages(
     numbers = np.full(len(in_use) + 1, -1, np.int32)
     numbers[np.flatnonzero(in_use)] = list(map(places.__getitem__, names))
     return PageNames(rules, hosts, places, numbers, page_count)
+
+
+def _stray_hosts(host_of: dict[int, str], views: Columns) -> set[str]:
+    """Where most views name no host, one that few visitors name is only the way they ask."""
+    named = take(views, np.isin(views["page"], list(host_of)))
+    if 2 * len(named["page"]) >= len(views["page"]):
+        return set()
+    visitors: dict[str, set[int]] = {host: set() for host in host_of.values()}
+    for page, visitor in zip(named["page"].tolist(), named["visitor"].tolist(), strict=True):
+        visitors[host_of[page]].add(visitor)
+    return {host for host, some in visitors.items() if len(some) < VISITORS_TO_LEAD}
 
 
 def _first_host(host_of: dict[int, str], views: Columns) -> str:

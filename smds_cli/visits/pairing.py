@@ -7,7 +7,7 @@ import numpy as np
 
 from smds_cli.facts import joined
 from smds_cli.model import Array, Columns, row_count, run_starts, take
-from smds_cli.schema import EVENT, NOT_LOGGED_ID, NOT_SENT_ID, PUBLIC
+from smds_cli.schema import CUT_SHORT, EVENT, NOT_LOGGED_ID, NOT_SENT_ID, OPAQUE, PUBLIC
 from smds_cli.visits import agreement
 from smds_cli.visits.agreement import Agreement
 from smds_cli.visits.grouping import among, grouped, mixed, places_in
@@ -20,10 +20,10 @@ OF_REQUESTS = (
     "referrer",
     "host",
     "address_kind",
-    "address_masked",
+    "address_form",
     "purpose",
 )
-MASKED_SHARE = 0.2
+SELDOM = 0.1
 """A few true addresses look masked, and some tools mask only one kind."""
 
 
@@ -41,11 +41,16 @@ def duties(requests: Columns, repeats: Iterable[Agreement], logs: Mapping[int, L
     """In order: those of the richer logs first."""
     parts = requests["log"] << 32 | requests["stretch"]
     known, which = np.unique(parts, return_inverse=True)
-    masked = np.bincount(which, requests["address_masked"]) > MASKED_SHARE * np.bincount(which)
+
+    def is_seldom(form: int) -> Array:
+        counts = np.bincount(which, requests["address_form"] == form)
+        return (counts <= SELDOM * np.bincount(which))[which]
+
     signs = (
         requests["agent"] > NOT_SENT_ID,
         requests["referrer"] != NOT_LOGGED_ID,
-        (requests["address_kind"] == PUBLIC) & ~masked[which],
+        (requests["address_kind"] == PUBLIC) & is_seldom(CUT_SHORT),
+        is_seldom(OPAQUE),
         requests["method"] != EVENT,
         requests["host"] != NOT_LOGGED_ID,
         requests["purpose"] != NOT_LOGGED_ID,

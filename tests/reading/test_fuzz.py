@@ -60,8 +60,10 @@ def test_mutated_logs_from_end_to_end(write):
         rng.shuffle(lines)
         try:
             read += counts(write(b"\n".join(lines))).read
-        except SmdsError:
-            continue
+        except smds_cli.MissedError as error:
+            lines = error.result.lines
+            assert lines.read == lines.views + sum(lines.dropped.values())
+            read += lines.read
     assert read > ROUNDS
 
 

@@ -7,6 +7,7 @@ import pytest
 
 import smds_cli
 from smds_cli.config.settings import Reading
+from smds_cli.errors import InputError
 from smds_cli.read.chunks import Chunk
 from smds_cli.read.formats.likely_keys import likely_keys
 from smds_cli.read.formats.presets import presets
@@ -201,3 +202,9 @@ def test_shapes_equal_a_plain_walk():
 def test_a_mark_knows_its_first_line():
     rows = ["junk", BASE, BASE | {"uri": "/a.png"}, BASE | {"uri": "/b.png"}]
     assert read(rows).scans[0].tables["marks"]["line"].tolist() == [2]
+
+
+def test_a_named_key_that_no_line_has_is_refused(write):
+    path = write(['{"ip":"192.0.2.7","time":1741165200,"path":"/a"}'])
+    with pytest.raises(InputError, match="`browsr`"):
+        pages(path, fields={"agent": "browsr"})

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import lzma
 import random
+import time
 from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
@@ -14,6 +15,7 @@ from smds_cli.ingest import appending
 from smds_cli.visits import slices
 from tests.logs import T0, counts, line, pages, records, visit
 from tests.naive import logs as naive
+from tests.stores import stored
 
 
 def random_log(rng, count=1500):
@@ -179,3 +181,31 @@ def test_a_folder_is_read_without_its_error_logs(write):
     write([line("/a")], "logs/trial_and_error.test.access.log")
     folder = write([line("/b", 9)], "logs/access.log").parent
     assert pages(folder) == pages(f"{folder}/*access*") == [["/a", "/b"]]
+
+
+def local_line(clock, target, client="192.0.2.7"):
+    """On the night when Berlin's clocks go from 03:00 back to 02:00."""
+    return f'{client} - - [26/Oct/2025:{clock}:00] "GET {target} HTTP/1.1" 200 5'
+
+
+@pytest.mark.parametrize(
+    ("clocks", "in_utc"),
+    [
+        ("02:57 02:59 02:01 02:03 03:01", "00:57 00:59 01:01 01:03 02:01"),
+        ("01:00 02:58 02:02 02:40", "23:00 00:58 01:02 01:40"),
+        ("02:59 02:00 02:58 02:01", "00:59 01:00 00:58 01:01"),  # a slow request ends after it
+        ("02:29 02:30 02:28 02:31", "00:29 00:30 00:28 00:31"),
+        ("02:30 02:05 02:31 02:32", "00:30 01:05 00:31 00:32"),  # a very slow one moves no other
+        ("09:00 02:57 02:01", "08:00 00:57 01:01"),
+    ],
+)
+def test_the_order_of_lines_tells_the_repeated_hour(write, state, clocks, in_utc):
+    lines = []
+    for number, clock in enumerate(clocks.split()):
+        lines += [local_line(clock, f"/{number}"), local_line(clock, "/a.css")]
+        counts(write(lines), state=state, timezone="Europe/Berlin")
+    counts(write(lines), state=state / "at-once", timezone="Europe/Berlin")
+    for folder in (state, state / "at-once"):
+        times = [second for (second,) in stored(folder, "requests", "time")]
+        assert [time.strftime("%H:%M", time.gmtime(at)) for at in times] == in_utc.split()
+        assert [second for (second,) in stored(folder, "marks", "time")] == times

@@ -6,6 +6,7 @@ import duckdb
 import pytest
 
 import smds_cli
+from smds_cli.errors import InputError
 from tests.logs import counts, pages, records, spmf
 
 ROWS = [
@@ -145,3 +146,17 @@ def test_a_cut_off_archive_gives_its_whole_rows(write):
 def test_clients_are_ignored_in_a_table_with_no_agents(write):
     path = write(table().replace("u1", "192.0.2.7"), "events.csv")
     assert records(path, ignore_clients="192.0.2.0/24") == CLEAN[:1]
+
+
+def test_a_column_of_event_names_holds_no_urls(write):
+    names = ["Yes/No?", "I/O#1", "Node.js/Express", "UI/Node.js", "a/b test.png", "video/play"]
+    rows = [f"u,2025-03-05 09:0{n},{name}" for n, name in enumerate([*names, "/a?utm_source=x"])]
+    assert pages(write(["user,time,event", *rows], "t.csv")) == [[*names, "/a"]]
+
+
+def test_a_likely_column_is_not_left_unread(write):
+    path = write(["user,time,page,rc", "u,2025-03-05 09:00,/a,200", "u,2025-03-05 09:01,/b,404"])
+    with pytest.raises(InputError, match="status: rc"):
+        pages(path)
+    assert pages(path, fields={"status": "rc"}) == [["/a"]]
+    assert pages(path, fields={"status": "none"}) == [["/a", "/b"]]

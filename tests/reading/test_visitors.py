@@ -258,3 +258,14 @@ def test_the_quick_crawler_check_misses_nothing_on_the_list():
     ]
     assert len(agents) > 1000
     assert [agent for agent in agents if judge(agent) != crawlers.NAMED] == []
+
+
+def test_a_few_absolute_urls_rename_no_page(write):
+    lines = [
+        line(f"http://{host}/a", 9, f"192.0.2.{n}") for n, host in enumerate(["x.test", "y.test"])
+    ]
+    assert pages(write([*visit(["/a", "/b", "/c"]), *lines])) == [
+        ["/a"],
+        ["/a"],
+        ["/a", "/b", "/c"],
+    ]

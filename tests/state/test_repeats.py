@@ -93,7 +93,7 @@ def test_any_mix_of_copies_over_runs_equals_the_distinct_requests(
             counts(rng.sample(paths, rng.randint(1, len(paths))), state=state)
     found = counts(paths, state=state)
     assert (full_records([], state=state), less_repeats(found)) == expected
-    assert found == counts(paths) and found.dropped["repeat"]
+    assert found == counts(paths) and found.read > expected[1].read
 
 
 @pytest.mark.parametrize("poorer", [without_agent, masked, hashed])

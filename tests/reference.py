@@ -21,7 +21,7 @@ relative to the config. `SHARED` options are the settings below that show a flag
 | Exit code | Meaning |
 |---|---|
 | 0 | Done, also when nothing is new |
-| 1 | Bad input or a bad store. If only [some input](cron.md#trouble) was missed, the results of the rest are written |
+| 1 | Bad input or a bad store. If only [a part](cron.md#trouble) is bad, results are written |
 | 2 | Bad usage or config |
 | 75 | Another run holds the lock |
 | 130 | Ctrl-C |

@@ -48,5 +48,7 @@ def show(status: "Status") -> None:
     display.table(title, ("Starts", ">Lines", "First read as"), rows)
     for name in status.vanished:
         display.line(f"Vanished, perhaps half-read: {name}", "yellow")
-    for item in status.missed:
+    if earlier := status.missed[:-LOGS_SHOWN]:
+        display.line(f"Missed: {len(earlier):,} more than those below. --json lists all.", "yellow")
+    for item in status.missed[-LOGS_SHOWN:]:
         display.line(f"Missed at {item.at}: {item.what}", "yellow")

@@ -10,8 +10,9 @@ import numpy as np
 from smds_cli.config.clock import zone_named
 from smds_cli.config.settings import Reading, Settings
 from smds_cli.errors import InputError, NoLogError
-from smds_cli.ingest.ledger import Ledger, digest_of
+from smds_cli.ingest.ledger import Ledger
 from smds_cli.ingest.passage import Passage
+from smds_cli.ingest.unfinished import digest_of
 from smds_cli.model import Array
 from smds_cli.read.chunks import Chunk, Chunker, FileSpan
 from smds_cli.read.files import OpenFile
@@ -115,6 +116,7 @@ class Appender:
         is_whole = True
         if chunk and key:
             passage.record, chunk, is_whole = self._identify(opened, chunker, chunk, key)
+            passage.starts_log = not passage.record.lines
             if chunk:
                 self._ledger.supersede(key, passage.record.lines, chunk)
                 self._ledger.extend(passage.record)
@@ -153,9 +155,10 @@ class Appender:
         self, opened: OpenFile, chunker: Chunker, first: Chunk, key: bytes
     ) -> tuple[StoredLog, Chunk | None, bool]:
         """The log to add to, the first new chunk, and whether the file holds all of it."""
+        if self._ledger.with_key(key):
+            self._queue.finish()  # which may find that it is no log
         if not self._ledger.with_key(key):
             return self._ledger.add(key, opened.path), first, True
-        self._queue.finish()
         if chunker.resumable and (point := self._ledger.resume_point(opened, key)):
             chunker.resume(point.offset, point.header)
             return self._ledger.logs[point.log or 0], chunker.next(FIRST_CHUNK_BYTES), True
@@ -190,7 +193,7 @@ class Appender:
         """A last line with no newline is kept as a log of its own, until it is finished."""
         parent, text, own_key = passage.record, rest.identity(), rest.lines().key(-1)
         after_lines = parent.lines if parent else 0
-        if self._ledger.has_unfinished(key, after_lines, text):
+        if self._ledger.unfinished.has((key, after_lines), text):
             return
         if parent is None and self._ledger.with_key(own_key):
             return
@@ -212,7 +215,7 @@ class Appender:
     def _keep(self, passage: Passage, record: StoredLog, result: ChunkResult) -> None:
         dropped: Counter[str] = Counter()
         passage.add(result, record)
-        self.used_format_given |= result.fits_first
+        self.used_format_given |= result.fits_first and not passage.is_table
         self.names_seen.update(result.names_seen)
         if result.scans:
             facts, ignored, record.recent = self._resolver.facts(result.scans, record.recent)

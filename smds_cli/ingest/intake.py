@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import PurePath
 
@@ -16,8 +17,11 @@ from smds_cli.read import archives, diagnosis, event_tables, likeness, spmf
 from smds_cli.read.chunks import Chunk, Chunker
 from smds_cli.read.files import DamagedError, OpenFile, opened
 from smds_cli.read.finding import is_error_log
+from smds_cli.read.formats.presets import not_found
 from smds_cli.read.reader import formats_for, read_chunk
 from smds_cli.read.scan.machine import padded
+from smds_cli.read.table_columns import columns_among
+from smds_cli.read.table_rows import Table
 from smds_cli.reporter import Reporter
 from smds_cli.store.database import Store
 from smds_cli.store.logs import SeenFile
@@ -43,7 +47,7 @@ class Intake:
     ) -> None:
         self._settings, self._ledger, self._lasting = settings, ledger, store.lasting
         self._troubles, self._ingested, self._note = troubles, ingested, reporter.note
-        self._formats, self._is_new_store = formats_for(settings.reading), not ledger.logs
+        self._readings, self._is_new_store = readings, not ledger.logs
         self._appender = Appender(
             store, settings, readings, ledger, workers, ingested.examples if explain else None
         )
@@ -85,17 +89,19 @@ class Intake:
 
     def _read(self, file: OpenFile, seen: SeenFile, depth: int) -> None:
         head, settings = file.peek(HEAD_BYTES), self._settings
-        chosen, pattern = self._formats.chosen, self._formats.pattern
         should_be_log = "access" in PurePath(file.name).name.lower()
         should_be_log |= self._ledger.has_read(file.path)
         if (members := archives.members(file, head)) is not None:
             self._read_archive(file, members, depth)
             self._ledger.saw(file, seen)
-        elif table := not settings.reading.log_format and event_tables.find_table(head, chosen):
-            converted = event_tables.as_text(file, table, chosen, pattern, settings.memory_mb)
+        elif found := self._find_table(head):
+            patterns = [formats_for(reading).pattern for reading in self._readings]
+            converted = event_tables.as_text(file, *found, patterns, settings.memory_mb)
             with converted as (text, cells):
                 self._ledger.expect_replacement(file)
-                self._append(file, Chunker(text, cells), Passage(file.name, b"", True), seen)
+                self._append(
+                    file, Chunker(text, cells), Passage(file.name, b"", True, is_table=True), seen
+                )
         elif spmf.is_spmf(head):
             if self._lasting:
                 raise InputError(
@@ -107,6 +113,19 @@ class Intake:
             self._append(file, Chunker(file), Passage(file.name, head, should_be_log), seen)
         if file.cut_off and file.limit is None:
             self._note(f"{file.name}: the archive is cut off. Its whole lines were read.")
+
+    def _find_table(self, head: bytes) -> tuple[Table, dict[str, str]] | None:
+        """With the `fields` of the first reading that it has the columns for."""
+        choices = [formats_for(reading).chosen for reading in self._readings]
+        tables = ((event_tables.find_table(head, chosen), chosen) for chosen in choices)
+        found = [(table, chosen) for table, chosen in tables if table]
+        given = [reading for reading in self._readings if reading.log_format]
+        if not found or (given and read_chunk(Chunk(padded(head)), given).scans):
+            return None
+        return min(
+            found,
+            key=lambda pair: bool(not_found(pair[1], columns_among(pair[0].names, pair[1]).fields)),
+        )
 
     def _read_archive(self, archive: OpenFile, members: archives.Members, depth: int) -> None:
         if depth == DEEPEST_ARCHIVE:
@@ -139,7 +158,13 @@ class Intake:
                 self._ledger.save(record)
         self._ledger.saw(file, seen)
         if not passage.misses_requests:
-            self._passages.append(passage)
+            if passage.failed or (reading.log_format and not passage.fits_format_given):
+                # Only the first is quoted, and there can be very many.
+                self._passages.append(
+                    replace(passage, head=b"")
+                    if len(self._passages) > FILES_WITH_EXAMPLES
+                    else passage
+                )
         elif record:
             error = passage.refusal(reading)
             self._troubles.with_lines(file.path, record.id, error, passage.has_stopped)
@@ -173,9 +198,7 @@ class Intake:
 
     def _check_format_given(self, passages: list[Passage]) -> None:
         """Other formats are tried after it, which must not hide a slip in it."""
-        misfits = [
-            passage for passage in passages if passage.read and not passage.fits_format_given
-        ]
+        misfits = [p for p in passages if p.read and not p.fits_format_given and not p.is_table]
         reading = self._settings.reading
         if not reading.log_format or not misfits:
             return

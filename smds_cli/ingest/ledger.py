@@ -1,12 +1,12 @@
 """Decides what is new. Two logs are the same while one is a prefix of the other."""
 
-import hashlib
 from collections import Counter, defaultdict
 from copy import copy
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from smds_cli.ingest.unfinished import UnfinishedLines
 from smds_cli.read.files import OpenFile
 from smds_cli.store import blocks, logs
 from smds_cli.store.database import Store
@@ -17,11 +17,12 @@ if TYPE_CHECKING:
 
 
 class _Change(NamedTuple):
-    """How to take back what a file adds to a log."""
+    """What a file did to a log, so that it can be taken back."""
 
     log: int
     before: StoredLog | None
     last_block: int = 0
+    is_superseded: bool = False
 
 
 class Ledger:
@@ -38,13 +39,15 @@ class Ledger:
         }
         self._by_key: dict[bytes, list[StoredLog]] = defaultdict(list)
         self._outdated: dict[bytes, list[StoredLog]] = defaultdict(list)
-        self._unfinished: list[tuple[StoredLog, Unfinished]] = []
+        self.unfinished = UnfinishedLines()
+        self._parts: dict[int, list[StoredLog]] = defaultdict(list)
         for record in self.logs.values():
+            self._parts[record.whole].append(record)
             if record.unfinished is None:
                 by_key = self._by_key if record.reading == reading else self._outdated
                 by_key[record.key].append(record)
             elif record.reading == reading or not record.unfinished.parent:
-                self._unfinished.append((record, record.unfinished))
+                self._await_end(record)
         self._journal: list[_Change] = []
         self._replaced: dict[str, StoredLog] = {}
         self._seen: set[int | None] = set()
@@ -60,8 +63,9 @@ class Ledger:
     def unchanged(self, opened: OpenFile, file: SeenFile) -> SeenFile | None:
         """The same file, if it was read to its end under whatever name."""
         known = self._files.get((file.size, file.digest)) if file.digest else None
-        if known:
-            self.saw(opened, known)
+        if not known or (known.log is not None and known.log not in self.logs):
+            return None
+        self.saw(opened, known)
         return known
 
     def saw(self, opened: OpenFile, file: SeenFile) -> None:
@@ -100,8 +104,9 @@ class Ledger:
         record = logs.new_log(self._store, key, name)
         self.logs[record.id], record.unfinished, record.reading = record, unfinished, self._reading
         self._journal.append(_Change(record.id, None))
+        self._parts[record.whole].append(record)
         if unfinished:
-            self._unfinished.append((record, unfinished))
+            self._await_end(record)
         else:
             self._by_key[key].append(record)
         return record
@@ -122,29 +127,30 @@ class Ledger:
 
     def undo(self, mark: int) -> None:
         while len(self._journal) > mark:
-            log, before, last_block = self._journal.pop()
-            if log in self.logs and before is None:
-                self.remove(self.logs[log])
-            elif log in self.logs and before is not None:
+            log, before, last_block, is_superseded = self._journal.pop()
+            if (record := self.logs.get(log)) is None:
+                continue
+            if is_superseded:
+                self._await_end(record)
+            elif before is None:
+                self.remove(record)
+            else:
                 added = [block for block in blocks.of_log(self._store, log) if block > last_block]
                 blocks.remove(self._store, added)
                 logs.cut_line_hashes(self._store, log, before.lines)
-                self._by_key[before.key].remove(self.logs[log])
-                self._by_key[before.key].append(before)
-                self.logs[log] = before
-                self.save(before)
+                for name in before.__struct_fields__:
+                    setattr(record, name, getattr(before, name))
+                self.save(record)
 
     def remove(self, record: StoredLog) -> None:
         """With its unfinished line."""
-        for part in [part for part in self.logs.values() if record.id in (part.id, part.whole)]:
-            del self.logs[part.id]
-            self._unfinished = [pair for pair in self._unfinished if pair[0] is not part]
-            self._by_key[part.key] = [
-                other for other in self._by_key[part.key] if other is not part
-            ]
-            blocks.remove(self._store, blocks.of_log(self._store, part.id))
-            logs.remove_log(self._store, part.id)
-            self.changed = True
+        for part in [record, *self._parts.pop(record.id, [])]:
+            if self.logs.pop(part.id, None):
+                self.unfinished.discard(part)
+                self._by_key[part.key] = [log for log in self._by_key[part.key] if log is not part]
+                blocks.remove(self._store, blocks.of_log(self._store, part.id))
+                logs.remove_log(self._store, part.id)
+                self.changed = True
 
     def expect_replacement(self, table: OpenFile) -> None:
         """Other `fields` give a table's rows other hashes, so only its file shows it the same."""
@@ -157,39 +163,33 @@ class Ledger:
             self._replaced |= {table.path: record} if is_same else {}
 
     def drop_replaced(self) -> None:
-        """Removes each outdated log that has now been read again, all of it."""
-        replaced = [old for path, old in self._replaced.items() if path in self._paths_seen]
+        """Removes the lines that were finished, and each outdated log that was read again whole."""
+        replaced = []
+        for path, old in self._replaced.items():
+            seen = self._paths_seen.get(path)
+            new = self.logs.get(seen.log or 0) if seen else None
+            if new and logs.readable(new.reasons) >= logs.readable(old.reasons):
+                replaced.append(old)
         hashes = partial(logs.line_hashes, self._store)
-        for new in (self.logs[change.log] for change in self._journal if change.log in self.logs):
-            outdated = self._outdated.get(new.key, [])
-            replaced += [old for old in outdated if hashes(new.id).startswith(hashes(old.id))]
+        for change in self._journal:
+            if (record := self.logs.get(change.log)) and change.is_superseded:
+                replaced.append(record)
+            elif record:
+                outdated = self._outdated.get(record.key, [])
+                replaced += [
+                    old for old in outdated if hashes(record.id).startswith(hashes(old.id))
+                ]
         for old in replaced:
             self.remove(old)
 
     def supersede(self, key: bytes | None, after_lines: int, chunk: "Chunk") -> None:
-        """Takes back each unfinished line that the text at this place starts with."""
-        # A table's cells are read in another order, so its unfinished row starts no later one.
-        by_place = key is not None and chunk.table is not None
-        for record, line in self._unfinished_at(key, after_lines):
-            if by_place or digest_of(chunk.head(line.size)) == line.digest:
-                self.remove(record)
+        """The unfinished lines that this text completes go at the end, if it proves sound."""
+        for record in self.unfinished.finished_by((key, after_lines), chunk):
+            self.unfinished.discard(record)
+            self._journal.append(_Change(record.id, None, is_superseded=True))
 
-    def has_unfinished(self, key: bytes | None, after_lines: int, text: bytes) -> bool:
-        """True if this unfinished line, or more of it, is stored."""
-        return any(
-            line.digest == digest_of(text) or (key is not None and line.size > len(text))
-            for _, line in self._unfinished_at(key, after_lines)
-        )
-
-    def _unfinished_at(
-        self, key: bytes | None, after_lines: int
-    ) -> list[tuple[StoredLog, Unfinished]]:
-        return [
-            (record, line)
-            for record, line in self._unfinished
-            if line.after_lines == after_lines
-            and (self.logs[line.parent].key if line.parent else None) == key
-        ]
+    def _await_end(self, line: StoredLog) -> None:
+        self.unfinished.add(self.logs[line.whole].key if line.whole != line.id else None, line)
 
     def newly_vanished(self) -> list[StoredLog]:
         """Live logs that were replaced or removed, and that this run met under no other name."""
@@ -203,7 +203,3 @@ class Ledger:
                 logs.save_log(self._store, record)
                 found.append(record)
         return found
-
-
-def digest_of(text: bytes) -> bytes:
-    return hashlib.sha256(text).digest()[:8]

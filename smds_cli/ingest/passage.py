@@ -1,6 +1,5 @@
 """One file on its way into the store, and the verdict on the lines that no format read."""
 
-from collections import Counter
 from dataclasses import dataclass, field
 
 from smds_cli.config.settings import Reading
@@ -8,7 +7,7 @@ from smds_cli.errors import InputError, NoLogError
 from smds_cli.read import diagnosis, excerpts
 from smds_cli.read.likeness import is_like_request
 from smds_cli.read.reader import BAD_LINES_SHOWN, BadLine, ChunkResult
-from smds_cli.store.logs import StoredLog
+from smds_cli.store.logs import StoredLog, readable
 
 HOPELESS = 50_000
 # Servers garble a line now and then. More than this is a format that smds does not know.
@@ -21,7 +20,9 @@ class Passage:
     head: bytes
     should_be_log: bool
     """It is named as one, or an earlier run found one at its path."""
+    is_table: bool = False
     record: StoredLog | None = None
+    starts_log: bool = True
     has_news: bool = False
     fits_format_given: bool = False
     read: int = 0
@@ -44,9 +45,8 @@ class Passage:
 
     @property
     def is_unread(self) -> bool:
-        """No line of the whole log was read, in this run or before."""
-        known = self.record is not None and readable(Counter(self.record.reasons))
-        return self.failed > 0 and not self.read and not known
+        """It is a new log, and no line of it was read."""
+        return self.starts_log and self.failed > 0 and not self.read
 
     @property
     def is_no_log(self) -> bool:
@@ -79,8 +79,3 @@ class Passage:
 
     def examples(self) -> list[str]:
         return list(map(excerpts.located, self.bad_lines))
-
-
-def readable(reasons: Counter[str]) -> int:
-    names = ("request", "asset", "not_a_request", "ignored_client", "forgotten")
-    return sum(reasons[name] for name in names)

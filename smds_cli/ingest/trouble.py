@@ -13,7 +13,7 @@ from smds_cli.read.files import full_name
 from smds_cli.reporter import storable
 from smds_cli.store.database import Store
 
-KEPT, NAMES_SHOWN = 100, 5
+NAMES_SHOWN = 5
 
 
 class Stamp(NamedTuple):
@@ -48,23 +48,20 @@ class Troubles:
         self.skipped: dict[str, NoLogError | None] = {}
         self._store, self._reading = store, reading
         self._before, self._now = stored_trouble(store), list[Missed]()
+        told = [old for old in self._before if old.told and old.reading == reading]
+        self._told = {mark for old in told for mark in (old.stamp, old.path)}
         self._messages: dict[str, str] = {}
 
     def with_file(self, name: str, error: InputError) -> None:
         """`name` is that of a file on disk, which is the archive if the error is about a member."""
         stamp, what = _stamp(name), _headline(error)
-        told = stamp is not None and any(
-            (old.stamp, old.reading, old.told) == (stamp, self._reading, True)
-            for old in self._before
-        )
+        told = stamp is not None and stamp in self._told
         self._add(error, Missed(_path(name), what, "", None, stamp, self._reading, told))
 
     def with_lines(self, path: str, log: int, error: InputError, has_stopped: bool) -> None:
         """A log that goes on being read between its missed lines is told of only once."""
         path = storable(path)
-        told = not has_stopped and any(
-            (old.path, old.reading, old.told) == (path, self._reading, True) for old in self._before
-        )
+        told = not has_stopped and path in self._told
         self._add(error, Missed(path, _headline(error), "", log, None, self._reading, told))
 
     def _add(self, error: InputError, missed: Missed) -> None:
@@ -83,7 +80,7 @@ class Troubles:
         kept += [old for old in self._before if old.log in logs and old.log not in again]
         now = [missed for missed in self._now if missed.log is None or missed.log in logs]
         every = sorted([*kept, *now], key=lambda missed: missed.at)
-        self._store.set_meta("missed", every[-KEPT:])
+        self._store.set_meta("missed", every)
         return [self._messages.get(item.what, item.what) for item in every if not item.told]
 
     def skipped_note(self) -> str:

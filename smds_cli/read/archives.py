@@ -1,7 +1,9 @@
 """The files inside zip and tar archives."""
 
 import io
+import tempfile
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from functools import partial
 from typing import IO, Any
 
@@ -32,13 +34,14 @@ def members(archive: OpenFile, head: bytes) -> Members | None:
 def _of_zip(archive: OpenFile) -> Iterator[tuple[str, Callable[[], Any]]]:
     import zipfile
 
-    if not archive.seekable:
-        raise InputError(f"{archive.name}: a zip file can be read only from disk. Save it first.")
-    try:
-        folder = zipfile.ZipFile(archive.path)
-    except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
-        raise DamagedError(archive.name, error) from None
-    with folder:
+    with ExitStack() as exits:
+        source: Any = archive.path
+        if not archive.seekable:  # the list of its files stands at its end
+            archive.copy_to(source := exits.enter_context(tempfile.TemporaryFile()))
+        try:
+            folder = exits.enter_context(zipfile.ZipFile(source))
+        except (zipfile.BadZipFile, NotImplementedError, ValueError):
+            raise DamagedError(archive.name) from None
         if _OFFICE_FILES.intersection(folder.namelist()):
             raise NoLogError(f"{archive.name}: a spreadsheet or document. Save a table as CSV.")
         for item in folder.infolist():
@@ -60,11 +63,11 @@ def _of_tar(archive: OpenFile) -> Iterator[tuple[str, Callable[[], Any]]]:
         while rest := archive.read(1 << 16):
             if rest.strip(b"\0"):
                 raise tarfile.ReadError("a bad header")
-    except tarfile.TarError as error:
+    except tarfile.TarError:
         # The files before it are sound, unless a checksum around them says otherwise.
         while archive.read(1 << 20):
             pass
-        raise InputError(str(DamagedError(archive.name, error))) from None
+        raise InputError(str(DamagedError(archive.name))) from None
 
 
 class _Member(io.RawIOBase):
@@ -81,5 +84,5 @@ class _Member(io.RawIOBase):
             return int(self._stream.readinto(buffer))
         except SmdsError:
             raise
-        except Exception as error:  # Each way of packing has error classes of its own.
-            raise DamagedError(self._name, error) from None
+        except Exception:  # Each way of packing has error classes of its own.
+            raise DamagedError(self._name) from None

@@ -26,7 +26,7 @@ class TableCells(NamedTuple):
 
     columns: tuple[tuple[str, str], ...]  # each cell's field, and its name in the table
     kind: str  # as in table_columns.py
-    times: tuple[str, ...]  # some that a `time_format` must read whole
+    time_pattern: bytes  # empty for the usual spellings
 
     @staticmethod
     def blank_rows_mark(count: int) -> str:

@@ -13,7 +13,7 @@ from smds_cli.read.formats.likely_keys import fields_advice, likely_keys
 from smds_cli.read.formats.presets import not_found
 from smds_cli.read.scan.layout import missing_fields
 from smds_cli.read.table_columns import CLOUDFRONT, EVENTS, Columns, columns_among
-from smds_cli.read.table_layouts import FIRST_CELL, OVERFULL_MARK, check_times
+from smds_cli.read.table_layouts import FIRST_CELL, OVERFULL_MARK, whole_time_pattern
 from smds_cli.read.table_rows import (
     EMPTY_LINE,
     FIRST_ROWS,
@@ -46,7 +46,7 @@ def as_text(
     opened_file: OpenFile,
     table: Table,
     chosen: Mapping[str, str],
-    time_pattern: bytes,
+    time_patterns: list[bytes],
     memory_mb: int,
 ) -> Iterator[tuple[OpenFile, TableCells]]:
     """The table as a temporary log of tab-separated lines, and the fields of its columns."""
@@ -62,8 +62,7 @@ def as_text(
                 database.execute("set threads = 1")  # more would hold rows to keep their order
                 define_rows = _define_csv if table.delimiter else _define_parquet
                 columns, ends_whole = define_rows(database, opened_file, table, chosen, copy)
-                query, cells = _lines(database, name, columns, bool(time_pattern))
-                check_times(name, cells.times, time_pattern)
+                query, cells = _lines(database, name, columns, time_patterns)
                 _write(database.execute(query), text, ends_whole)
         except duckdb.Error as error:
             raise _unreadable(name, str(error)) from None
@@ -102,10 +101,8 @@ def _define_parquet(
     database: Any, file: OpenFile, _: Table, chosen: Mapping[str, str], copy: Path
 ) -> tuple[Columns, bool]:
     """The same view as for CSV."""
-    buffer = memoryview(bytearray(1 << 22))
     with copy.open("wb") as decompressed:
-        while count := file.read_into(buffer):
-            decompressed.write(buffer[:count])
+        file.copy_to(decompressed)
     database.execute("set timezone = 'UTC'")
     rows = database.read_parquet(str(copy))
     names = list(rows.columns)
@@ -138,14 +135,16 @@ def _check_columns(
 
 
 def _lines(
-    database: Any, name: str, columns: Columns, own_time_format: bool
+    database: Any, name: str, columns: Columns, time_patterns: list[bytes]
 ) -> tuple[str, TableCells]:
     """The SQL for each row's line, which is null for a blank row, and what the lines hold."""
     text = {column: _text(at) for at, column in enumerate(columns.names)}
     time_column = columns.fields["time"]
     half = text[columns.other_half] if columns.other_half else None
     times = Times(database, name, text[time_column], half)
-    own_time_format = own_time_format and columns.kind != CLOUDFRONT
+    pattern = b""
+    if any(time_patterns) and columns.kind != CLOUDFRONT:
+        pattern = whole_time_pattern(name, times.examples(), time_patterns)
 
     def cell(field: str, column: str, time: str) -> str:
         if (field, column) == ("time", time_column):
@@ -153,7 +152,7 @@ def _lines(
         return _TIDIED.get(field, str)(text[column])
 
     filled = " || ".join(cell(*pair, times.cell) for pair in columns.identifying.items())
-    time = times.cell if own_time_format else times.readable()
+    time = times.cell if pattern else times.readable()
     cells = [
         (field if columns.fields.get(field) == column else "", column, cell(field, column, time))
         for field, column in columns.identifying.items()
@@ -172,7 +171,7 @@ def _lines(
     named = tuple((field, column) for field, column, _ in cells)
     return (
         f"select if(state != '{EMPTY_LINE}' and {filled} != '', {line}, null) from rows",
-        TableCells(named, columns.kind, times.examples() if own_time_format else ()),
+        TableCells(named, columns.kind, pattern),
     )
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from smds_cli.errors import InputError
 
@@ -21,9 +21,11 @@ _LONGEST_WINDOW = {100: 31}  # zstd's number for that parameter; as `zstd --long
 
 
 class DamagedError(InputError):
-    def __init__(self, name: str, cause: Exception) -> None:
+    """The libraries' own words are left out, as they may quote the content."""
+
+    def __init__(self, name: str) -> None:
         super().__init__(
-            f"{name}: the archive is damaged ({cause}), so only its sound parts were read. "
+            f"{name}: the archive is damaged, so only its sound parts were read. "
             "Restore it, or unpack what is left of it and name that."
         )
         self.name = name
@@ -92,6 +94,11 @@ class OpenFile:
         buffer = bytearray(size)
         return bytes(buffer[: self.read_into(memoryview(buffer))])
 
+    def copy_to(self, target: IO[bytes]) -> None:
+        buffer = memoryview(bytearray(1 << 20))
+        while count := self.read_into(buffer):
+            target.write(buffer[:count])
+
     def peek(self, size: int) -> bytes:
         head = self.read(size)
         self._ahead = head + self._ahead
@@ -132,8 +139,8 @@ class OpenFile:
                     continue
             try:
                 piece: bytes = self._decompressor.decompress(self._input, most)
-            except Exception as error:  # Each library has an error class of its own.
-                raise DamagedError(self.name, error) from None
+            except Exception:  # Each library has an error class of its own.
+                raise DamagedError(self.name) from None
             self._input, self._inflated = b"", self._inflated + len(piece)
             if self._decompressor.eof:
                 self._input, self._decompressor = self._decompressor.unused_data, None

@@ -10,7 +10,7 @@ from pathlib import Path
 from smds_cli.errors import InputError
 from smds_cli.read.files import STDIN, full_name, unreadable
 
-_ERROR_LOG = re.compile(r"^(?!.*access).*(?<![a-z])errors?[._-]?(?:log|\d|$)", re.I)
+_ERROR_LOG_NAME = re.compile(r"^(?!.*access).*(?<![a-z])errors?[._-]?(?:log|\d|$)", re.I)
 
 
 @dataclass
@@ -50,7 +50,7 @@ def is_ignored(name: str) -> bool:
 
 def is_error_log(name: str) -> bool:
     """By the last name of its path. Such a file need not even be readable."""
-    return _ERROR_LOG.search(name) is not None
+    return _ERROR_LOG_NAME.search(name) is not None
 
 
 def _walk(top: str, skipped: list[Path], named: Named) -> None:

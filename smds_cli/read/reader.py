@@ -196,7 +196,7 @@ class _Pass:
     def read(self, lines: Lines, numbers: Array, chunk: Chunk, wrapped: bool = False) -> None:
         """`numbers` gives each line's place in the chunk, which differs once it is unwrapped."""
         if chunk.table:
-            layout = table_layout(chunk.table, self.formats.pattern)
+            layout = table_layout(chunk.table)
             self._scan(lines, lines.unread(), numbers, layout)
         elif not wrapped and self._unwrap(lines, chunk):
             return

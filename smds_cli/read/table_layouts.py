@@ -26,22 +26,22 @@ OVERFULL_MARK = f"\t{FURTHER_CELLS.decode()}\toverfull"
 
 
 @lru_cache(64)
-def table_layout(cells: TableCells, pattern: bytes) -> Layout:
+def table_layout(cells: TableCells) -> Layout:
     if cells.kind == CLOUDFRONT:
-        steps = _steps(cells, CLOUDFRONT, "visitor", b"")
+        steps = _steps(cells, CLOUDFRONT, "visitor")
         return Layout.of(CLOUDFRONT, steps, Dialect("cloudfront", utc=True))
     by_id = {"agent", "key"}.isdisjoint(field for field, _ in cells.columns)
-    steps = _steps(cells, "json", "key" if by_id else "visitor", pattern)
+    steps = _steps(cells, "json", "key" if by_id else "visitor")
     named = any(field == "page" and _OF_NAMES.search(name) for field, name in cells.columns)
     dialect = Dialect("none", events=True, event_names=named, final_names=cells.kind == OWN_EXPORT)
     return Layout.of(TABLE, steps, dialect)
 
 
-def _steps(cells: TableCells, log_format: str, visitor: str, pattern: bytes) -> Iterator[Step]:
+def _steps(cells: TableCells, log_format: str, visitor: str) -> Iterator[Step]:
     yield Step(operations.CELL)
     for field, name in cells.columns:
-        if field == "time" and pattern:
-            yield from _whole_time(pattern, cells.times[0] if cells.times else "")
+        if field == "time" and cells.time_pattern:
+            yield from _time_steps(cells.time_pattern)
         else:
             scale = scale_of(field, log_format, name)
             yield Step(operations.CELL, visitor if field == "visitor" else field, scale=scale)
@@ -50,24 +50,35 @@ def _steps(cells: TableCells, log_format: str, visitor: str, pattern: bytes) -> 
     yield Step(operations.LITERAL, text=cells.blank_rows_mark(0)[1:-1].encode())
 
 
-def _whole_time(pattern: bytes, example: str) -> list[Step]:
-    """A last fraction and a zone read in only one way, so a format need not name them."""
-    pattern += b"f" * pattern.endswith(b"S") + b"z" * (not pattern.endswith(b"z"))
-    if example.startswith("[") and not pattern.startswith(b"["):
-        pattern = b"[%b]" % pattern
+def _time_steps(pattern: bytes) -> list[Step]:
     return [Step(operations.STAMP, "time", pattern), Step(operations.LITERAL, text=b"\t")]
 
 
-def check_times(name: str, times: tuple[str, ...], pattern: bytes) -> None:
-    """Refuses a `pattern` that would read only a part of them."""
-    for time in times:
-        before, text = f"{FIRST_CELL}\t".encode(), time.encode()
-        steps = [Step(operations.CELL), *_whole_time(pattern, time)]
-        lines, layout = Lines.of(padded(before, text, b"\t")), Layout.of(TABLE, steps, Dialect())
-        read = scanner.scan(lines, np.arange(1), layout, asset_table(())).stops[0] - len(before)
-        if read > 0:
-            advice = _advice(pattern, text[read:].decode(errors="replace"))
-            raise InputError(f"{name}: `time_format` leaves {advice}")
+def whole_time_pattern(name: str, times: tuple[str, ...], patterns: list[bytes]) -> bytes:
+    """Of the readings' patterns, the first that fits. One that reads only a part is refused."""
+    for pattern in patterns:
+        if not pattern:
+            return b""
+        whole, misfits = _completed(pattern, times), []
+        for time in times:
+            before, text = f"{FIRST_CELL}\t".encode(), time.encode()
+            layout = Layout.of(TABLE, [Step(operations.CELL), *_time_steps(whole)], Dialect())
+            lines = Lines.of(padded(before, text, b"\t"))
+            stop = scanner.scan(lines, np.arange(1), layout, asset_table(())).stops[0]
+            if stop > len(before):
+                advice = _advice(pattern, text[stop - len(before) :].decode(errors="replace"))
+                raise InputError(f"{name}: `time_format` leaves {advice}")
+            misfits.append(stop >= 0)
+        if not all(misfits):
+            return whole
+    return _completed(patterns[0], times)
+
+
+def _completed(pattern: bytes, times: tuple[str, ...]) -> bytes:
+    """A last fraction and a zone read in only one way, so a format need not name them."""
+    pattern += b"f" * pattern.endswith(b"S") + b"z" * (not pattern.endswith(b"z"))
+    in_brackets = times and times[0].startswith("[") and not pattern.startswith(b"[")
+    return b"[%b]" % pattern if in_brackets else pattern
 
 
 def _advice(pattern: bytes, rest: str) -> str:

@@ -16,6 +16,8 @@ from smds_cli.store.packing import PackedColumns, pack_columns
 WEEK = 7 * DAY
 SHORT_RUN = 4096
 REQUESTS_AT_ONCE = 100_000
+BLOCK_COST = 200
+"""Opening a block takes about as long as judging so many requests."""
 
 
 class Index(NamedTuple):
@@ -40,7 +42,7 @@ class Index(NamedTuple):
             if rows >= REQUESTS_AT_ONCE and end > stop:
                 yield first, stop
                 first, rows = stop, 0
-            stop, rows = end, rows + int(self.counts[block])
+            stop, rows = end, rows + int(self.counts[block]) + BLOCK_COST
         yield first, stop
 
 

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import msgspec
 
@@ -65,6 +65,12 @@ def line_counts(records: Iterable[StoredLog]) -> Counter[str]:
     for record in records:
         total.update(record.reasons)
     return total
+
+
+def readable(reasons: Mapping[str, int]) -> int:
+    """The lines that were in a known format."""
+    names = ("request", "asset", "not_a_request", "ignored_client", "forgotten")
+    return sum(reasons.get(name, 0) for name in names)
 
 
 def new_log(store: Store, key: bytes, name: str) -> StoredLog:

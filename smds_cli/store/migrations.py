@@ -59,6 +59,7 @@ _FORMAT_2 = """
         last integer not null, count integer not null, senders blob not null,
         requests blob not null, asset_requests blob not null, marks blob not null
     );
+    create index blocks_by_log on blocks (log);
     create table forgotten (hour integer primary key, requests integer not null)
 """
 _FORMAT_1_COLUMNS = {

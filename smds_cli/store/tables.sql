@@ -28,6 +28,7 @@ create table blocks (
     asset_requests blob not null,
     marks blob not null
 );
+create index blocks_by_log on blocks (log);
 create table forgotten (hour integer primary key, requests integer not null);
 
 -- Finished work. It can always be derived again, and is whenever its key no longer fits.

@@ -54,8 +54,9 @@ class Overlaps:
         ends = np.sort([log.last for log in self.logs.values()])[:-1]
         self._starts, self._ends = starts[starts <= ends], ends[starts <= ends]
         shared = np.flatnonzero(self._reach(index.firsts, index.lasts))
-        places = [self.logs[log].place for log in index.logs[shared].tolist()]
-        shared = shared[np.argsort(places, kind="stable")]
+        # A request's holders then stand in the order in which they give way.
+        ranks = [self.logs[log].precedence for log in index.logs[shared].tolist()]
+        shared = shared[sorted(range(len(ranks)), key=ranks.__getitem__)]
         self.index = blocks.Index(*(column[shared] for column in index))
 
     def _reach(self, firsts: Array, lasts: Array) -> Array:

@@ -15,6 +15,7 @@ from smds_cli.config.clock import DAY, END_OF_TIME, HOUR, Span
 from smds_cli.facts import joined
 from smds_cli.model import Columns, distinct, offsets_of, row_count, take, within
 from smds_cli.store import cache
+from smds_cli.store.blocks import BLOCK_COST
 from smds_cli.store.database import Store
 from smds_cli.store.packing import PackedColumns, pack_columns
 from smds_cli.visits import cleaning, crawlers, roles, rows
@@ -126,7 +127,8 @@ class Cleaner:
             start, stop = max(first, int(index.firsts.min())), int(index.lasts.max()) + 1
             size = 0
             for block in touching[np.argsort(index.lasts[touching])].tolist():
-                size, cut = size + int(index.counts[block]), int(index.lasts[block]) + 1
+                size += int(index.counts[block]) + BLOCK_COST
+                cut = int(index.lasts[block]) + 1
                 if size >= self._rows and start + 2 * self._margin <= cut < stop:
                     yield first, cut
                     first, start, size = cut, cut, 0

@@ -137,3 +137,22 @@ def test_zstd_with_skippable_frames_and_a_long_window(write):
     # A frame by hand: a window of 2 GiB, and one raw block.
     long = b"\x28\xb5\x2f\xfd\x00\xa8" + (len(LATER) << 3 | 1).to_bytes(3, "little") + LATER
     assert pages(write(skippable + zstd.compress(GOOD) + skippable + long)) == [["/a", "/b", "/c"]]
+
+
+def test_files_that_are_no_logs_may_start_alike(write):
+    others = [write(f"/* banner */\n{rule}\n", f"{rule}.css") for rule in "ab"]
+    assert counts([*others, write(GOOD)]).read == 2
+
+
+def test_a_zip_may_lie_within_an_archive(write):
+    inner = {"a.zip": zipped({"a.log": GOOD}), "t.xlsx": zipped({"[Content_Types].xml": b"<"})}
+    assert pages(write(tarred(inner))) == [["/a", "/b"]]
+
+
+def test_the_message_on_a_damaged_zip_quotes_none_of_it(smds, write):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr("a.log", GOOD)
+    data = bytearray(packed.getvalue())
+    data[26] += 64  # the name now seems to run on into the lines
+    outcome = smds("mine", write(bytes(data)))
+    assert (outcome.code, "192.0.2" in outcome.err) == (1, False)

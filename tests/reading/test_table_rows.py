@@ -27,7 +27,7 @@ def rows(start, stop):
 def converted(path):
     with opened(str(path)) as file:
         table = event_tables.find_table(file.peek(4096), {})
-        with event_tables.as_text(file, table, {}, b"", 64) as (text, cells):
+        with event_tables.as_text(file, table, {}, [b""], 64) as (text, cells):
             return text.peek(1 << 20), cells
 
 

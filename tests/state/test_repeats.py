@@ -182,3 +182,14 @@ def test_repeats_are_explained_by_their_pages(write, lines):
     extract = [text for text in lines if '"GET /cart ' in text]
     examples = smds_cli.explain([write(lines), write(extract, "extract")]).examples["repeat"]
     assert [(item.text, item.lines) for item in examples] == [("/cart", len(extract))]
+
+
+def test_exports_of_a_rolling_window_count_each_request_once(write):
+    rng = random.Random(1)
+    times = sorted(rng.randrange(100 * 3600) for _ in range(1500))
+    requests = {at: line(f"/{at % 50}", at, f"198.18.{at % 20}.{at % 249 + 1}") for at in times}
+    exports = [
+        write([text for at, text in requests.items() if end - 48 <= at // 3600 < end], str(end))
+        for end in range(1, 101)
+    ]
+    assert less_repeats(counts(exports)) == counts(write(list(requests.values())))

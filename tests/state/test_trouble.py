@@ -152,3 +152,33 @@ def test_a_large_file_in_no_known_format_is_given_up_early(write, state, monkeyp
         counts(logs, state=state)
     assert counts([], state=state).read == 2
     assert counts(logs, state=state, log_format=PIPED).read == 20_002
+
+
+def test_junk_after_missed_lines_erases_neither_them_nor_the_trouble(smds, write, state):
+    good = write(GOOD, "good.log")
+    for junk, code in (([], 1), (["worker restarted"], 0)):
+        path = write([*piped(["/x"] * 9), *junk])
+        assert smds("mine", good, path, "--state", state).code == code
+    assert (counts([], state=state).read, len(missed(state))) == (12, 1)
+
+
+def test_a_damaged_copy_does_not_take_an_unfinished_line(write, site_log, state):
+    before = counts(write(site_log[: site_log.index(b"\n", 3000)]), state=state)
+    with pytest.raises(smds_cli.MissedError):
+        counts(write(gzip.compress(site_log)[:-8] + bytes(8), "copy.gz"), state=state)
+    assert counts([], state=state) == before
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [{"time_format": "%d/%m/%Y %H:%M"}, {"log_format": PIPED}, {"fields": {"status": "rc"}}],
+)
+def test_a_stored_table_goes_on_under_a_format_meant_for_other_files(write, state, setting):
+    rows = ["user,time,page", "u1,2025-03-05 09:00,/a", "u1,2025-03-05 09:01,/b"]
+    counts(write(rows[:2], "t.csv"), state=state)
+    assert counts(write(rows, "t.csv"), state=state, **setting) == counts(write(rows, "t.csv"))
+
+
+def test_any_number_of_troubles_is_told_once(smds, write, state):
+    logs = [write(GOOD), *(write(line(f"/{n}").encode("utf-16"), f"{n}.log") for n in range(120))]
+    assert [smds("mine", *logs, "--state", state).code for _ in range(2)] == [1, 0]

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 GET, POST, OTHER_METHOD, EVENT = range(4)
 """An EVENT is a row of an event table: the application has already called it a view."""
 ADDRESS_NOT_LOGGED, PUBLIC, PRIVATE, CDN = range(4)
-IN_FULL, OPAQUE, CUT_SHORT = range(3)
+IN_FULL, OPAQUE, CUT_SHORT, NO_ADDRESS = range(4)
 """An OPAQUE address is a hash or a name. Masking cuts one short, as in 192.0.2.0."""
 
 NOT_LOGGED, NOT_SENT = "\x00", ""
@@ -122,7 +122,8 @@ _TABLE = (
             "w3c": "x-forwarded-for cs(x-forwarded-for) s-xff originalip",
             "caddy": "request.headers.X-Forwarded-For",
             "json": "http_x_forwarded_for x_forwarded_for forwarded_for xff",
-            "json-log": f"request_x_forwarded_for {_in_headers('X-Forwarded-For')} x_real_ip",
+            "json-log": f"request_x_forwarded_for {_in_headers('X-Forwarded-For')} x_real_ip "
+            "http_cf_connecting_ip http_true_client_ip http_x_real_ip cf_connecting_ip",
         },
         essential=True,
     ),

@@ -8,6 +8,7 @@ import click
 
 import smds_cli
 from smds_cli.cli.options import call, present, shared_options
+from smds_cli.config.load import home_expanded
 
 if TYPE_CHECKING:
     from smds_cli.results.status import Explanation
@@ -42,6 +43,7 @@ def command(explain: bool, export: Path | None, form: str | None, **options: Any
 
     With --json, prints one line for each kept session.
     """
+    export = export and home_expanded(str(export))
     if explain and (export or form):
         raise click.UsageError("--explain cannot go with --export or --format.")
     if explain or not (export or form or options["as_json"]):

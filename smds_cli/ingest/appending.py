@@ -122,7 +122,12 @@ class Appender:
                 self._ledger.extend(passage.record)
             piece: Chunk | FileSpan | None = chunk
             while piece:
-                self._submit(partial(self._keep, passage, passage.record), piece)
+                self._queue.submit(
+                    partial(self._keep, passage, passage.record),
+                    read_chunk,
+                    piece,
+                    *self._manner(passage),
+                )
                 progress()
                 if passage.is_hopeless:
                     self._queue.finish()  # what is under way may yet give hope
@@ -139,8 +144,8 @@ class Appender:
             file.offset_digest = opened.fingerprint(chunker.offset)
         file.digest = b"" if opened.cut_off else file.digest
 
-    def _submit(self, then: Callable[[ChunkResult], None], chunk: Chunk | FileSpan) -> None:
-        self._queue.submit(then, read_chunk, chunk, self._readings, self._examples is not None)
+    def _manner(self, passage: Passage) -> tuple[list[Reading], bool, int]:
+        return self._readings, self._examples is not None, passage.status_place
 
     def _key(self, chunk: Chunk, chunker: Chunker) -> bytes | None:
         """The hash of the first data line. Until there is one, a file has no identity."""
@@ -198,7 +203,7 @@ class Appender:
         if parent is None and self._ledger.with_key(own_key):
             return
         self._ledger.supersede(key, after_lines, rest)
-        result = read_chunk(rest, self._readings, self._examples is not None)
+        result = read_chunk(rest, *self._manner(passage))
         if parent is None and result.reasons["oversized"]:
             kind = InputError if passage.should_be_log or is_like_request(text) else NoLogError
             raise kind(f"{passage.name}, line 1: one line of over 1 MiB. Name an access log.")

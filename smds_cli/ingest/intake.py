@@ -16,7 +16,7 @@ from smds_cli.ingest.trouble import Troubles
 from smds_cli.read import archives, diagnosis, event_tables, likeness, spmf
 from smds_cli.read.chunks import Chunk, Chunker
 from smds_cli.read.files import DamagedError, OpenFile, opened
-from smds_cli.read.finding import is_error_log
+from smds_cli.read.finding import is_access_log, is_error_log
 from smds_cli.read.formats.presets import not_found
 from smds_cli.read.reader import formats_for, read_chunk
 from smds_cli.read.scan.machine import padded
@@ -24,7 +24,7 @@ from smds_cli.read.table_columns import columns_among
 from smds_cli.read.table_rows import Table
 from smds_cli.reporter import Reporter
 from smds_cli.store.database import Store
-from smds_cli.store.logs import SeenFile
+from smds_cli.store.logs import SeenFile, readable
 from smds_cli.workers import Workers
 
 HEAD_BYTES = 1 << 14
@@ -84,13 +84,12 @@ class Intake:
             self._troubles.with_file(self._on_disk, error)
             return False
         except InputError as error:
-            self._troubles.with_file(self._on_disk, error)
+            self._troubles.with_file(self._on_disk, error, self._ledger.has_read(file.path))
         return True
 
     def _read(self, file: OpenFile, seen: SeenFile, depth: int) -> None:
         head, settings = file.peek(HEAD_BYTES), self._settings
-        should_be_log = "access" in PurePath(file.name).name.lower()
-        should_be_log |= self._ledger.has_read(file.path)
+        should_be_log = is_access_log(file.name) or self._ledger.has_read(file.path)
         if (members := archives.members(file, head)) is not None:
             self._read_archive(file, members, depth)
             self._ledger.saw(file, seen)
@@ -112,7 +111,11 @@ class Intake:
             likeness.refuse_non_text(file.name, head, should_be_log)
             self._append(file, Chunker(file), Passage(file.name, head, should_be_log), seen)
         if file.cut_off and file.limit is None:
-            self._note(f"{file.name}: the archive is cut off. Its whole lines were read.")
+            cut_off = f"{file.name}: the archive is cut off, and was read as far as it goes."
+            if file.may_be_growing:
+                self._note(cut_off)
+            else:
+                self._troubles.with_file(self._on_disk, InputError(f"{cut_off} Restore it."), True)
 
     def _find_table(self, head: bytes) -> tuple[Table, dict[str, str]] | None:
         """With the `fields` of the first reading that it has the columns for."""
@@ -167,7 +170,8 @@ class Intake:
                 )
         elif record:
             error = passage.refusal(reading)
-            self._troubles.with_lines(file.path, record.id, error, passage.has_stopped)
+            was_read = readable(record.reasons) > 0 or self._ledger.has_read(file.path)
+            self._troubles.with_lines(file.path, record.id, error, passage.has_stopped, was_read)
         else:
             self._troubles.with_file(on_disk, passage.refusal(reading))
 
@@ -192,7 +196,8 @@ class Intake:
             shown = passage.examples()
             self._ingested.examples.setdefault("malformed", Counter()).update(shown)
             headline = f"{passage.name}: {passage.failed:,} malformed, left out."
-            self._note("\n  ".join(filter(None, [headline, *shown, passage.bad_lines[0].advice])))
+            advice = "" if passage.is_table else passage.bad_lines[0].advice
+            self._note("\n  ".join(filter(None, [headline, *shown, advice])))
         for note in notes:
             self._note(note)
 

@@ -50,7 +50,7 @@ class Ledger:
                 self._await_end(record)
         self._journal: list[_Change] = []
         self._replaced: dict[str, StoredLog] = {}
-        self._seen: set[int | None] = set()
+        self.seen: set[int | None] = set()
         self._paths_seen: dict[str, SeenFile] = {}
 
     def line_counts(self) -> Counter[str]:
@@ -69,7 +69,7 @@ class Ledger:
         return known
 
     def saw(self, opened: OpenFile, file: SeenFile) -> None:
-        self._seen.add(file.log)
+        self.seen.add(file.log)
         self._paths_seen[opened.path] = file
         if file.digest:
             self._files[file.size, file.digest] = file
@@ -84,9 +84,10 @@ class Ledger:
             logs.save_file(self._store, opened.path, file)
 
     def has_read(self, path: str) -> bool:
-        """True if an earlier run found a log at this path."""
+        """True if an earlier run read a log at this path."""
         file = self._files_before.get(path)
-        return file is not None and file.log is not None
+        record = self.logs.get(file.log or 0) if file else None
+        return record is not None and logs.readable(record.reasons) > 0
 
     def with_key(self, key: bytes) -> list[StoredLog]:
         return self._by_key.get(key, [])
@@ -193,13 +194,16 @@ class Ledger:
 
     def newly_vanished(self) -> list[StoredLog]:
         """Live logs that were replaced or removed, and that this run met under no other name."""
-        found = []
+        # One that was edited, or masked as it rotated, is another log that starts at the same time.
+        new = (self.logs.get(change.log) for change in self._journal if change.before is None)
+        found, starts = [], {log.first_second for log in new if log and not log.unfinished}
         for path, file in self._files_before.items():
             record = self.logs.get(file.log or 0)
-            if not record or record.id in self._seen or record.rotated or record.vanished:
+            if not record or record.id in self.seen or record.rotated or record.vanished:
                 continue
             if path in self._paths_seen or not Path(path).exists():
-                record.vanished = True
+                record.rotated = record.first_second in starts or record.first_second < 0
+                record.vanished = not record.rotated
                 logs.save_log(self._store, record)
-                found.append(record)
+                found += [record] * record.vanished
         return found

@@ -12,8 +12,8 @@ from smds_cli.errors import InputError
 from smds_cli.ingest import readings
 from smds_cli.ingest.ledger import Ledger
 from smds_cli.ingest.outcome import Ingested
-from smds_cli.ingest.trouble import Troubles, stored_trouble
-from smds_cli.read.files import STDIN, opened
+from smds_cli.ingest.trouble import Troubles
+from smds_cli.read.files import STDIN, full_name, opened
 from smds_cli.read.finding import Named
 from smds_cli.reporter import Reporter
 from smds_cli.store.cache import drop_results
@@ -70,7 +70,7 @@ def ingest(
                     intake().read(name, file, seen, partial(progress, done))
                 done += size
         except InputError as error:
-            troubles.with_file(name, error)
+            troubles.with_file(name, error, ledger.has_read(full_name(name)))
     if tried:
         intake().finish()
     _require_a_log(ledger, troubles, ingested)
@@ -78,10 +78,8 @@ def ingest(
     if names:
         ingested.missed = troubles.save(tried, unchanged, ledger.logs)
     _say_the_rest(store, settings, ledger, reporter, bool(names))
-    if troubles.skipped:
-        reporter.note(troubles.skipped_note())
-    if len(stored_trouble(store)) > len(ingested.missed):
-        reporter.note("Some input could not be read. `smds status` says which.")
+    for note in troubles.notes(names, ledger.seen):
+        reporter.note(note)
     if store.meta("defaults", dict[str, Any]) is None:
         store.set_meta("defaults", Reading())
     ingested.new_lines = max(0, ledger.line_counts().total() - before)

@@ -1,12 +1,14 @@
 """One file on its way into the store, and the verdict on the lines that no format read."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from smds_cli.config.settings import Reading
 from smds_cli.errors import InputError, NoLogError
 from smds_cli.read import diagnosis, excerpts
 from smds_cli.read.likeness import is_like_request
 from smds_cli.read.reader import BAD_LINES_SHOWN, BadLine, ChunkResult
+from smds_cli.read.scan.loose import status_place
 from smds_cli.store.logs import StoredLog, readable
 
 HOPELESS = 50_000
@@ -43,6 +45,10 @@ class Passage:
         self.fits_format_given |= result.fits_first
         record.missed_in_a_row = unread.requests_at_end + (0 if read else record.missed_in_a_row)
 
+    @cached_property
+    def status_place(self) -> int:
+        return status_place(self.head)
+
     @property
     def is_unread(self) -> bool:
         """It is a new log, and no line of it was read."""
@@ -73,7 +79,9 @@ class Passage:
         return self.has_stopped or self.missed >= enough
 
     def refusal(self, reading: Reading) -> InputError:
-        facts = (self.name, self.head, self.bad_lines[0], self.read, self.failed)
+        whole = self.record.reasons if self.record else {}
+        counts = max(self.read, readable(whole)), max(self.failed, whole.get("malformed", 0))
+        facts = (self.name, self.head, self.bad_lines[0], *counts)
         error = diagnosis.unrecognised(*facts, reading)
         return NoLogError(str(error)) if self.is_no_log else error
 

@@ -2,15 +2,16 @@
 
 import os
 import time
-from collections.abc import Container
+from collections.abc import Collection, Container, Iterator
 from typing import NamedTuple
 
 import msgspec
 
 from smds_cli.config.clock import iso
 from smds_cli.errors import InputError, NoLogError
-from smds_cli.read.files import full_name
+from smds_cli.read.files import DamagedError, full_name
 from smds_cli.reporter import storable
+from smds_cli.store import retention
 from smds_cli.store.database import Store
 
 NAMES_SHOWN = 5
@@ -31,10 +32,13 @@ class Missed(msgspec.Struct):
     stamp: Stamp | None
     reading: int
     told: bool = False
+    is_loss: bool = False  # a log that could be read has stopped being so
 
 
 def stored_trouble(store: Store) -> list[Missed]:
-    return store.meta("missed", list[Missed]) or []
+    """Less what is as old as the lines that were forgotten."""
+    since = iso(retention.cut_off(store))
+    return [item for item in store.meta("missed", list[Missed]) or [] if item.at >= since]
 
 
 def mark_told(store: Store) -> None:
@@ -49,20 +53,30 @@ class Troubles:
         self._store, self._reading = store, reading
         self._before, self._now = stored_trouble(store), list[Missed]()
         told = [old for old in self._before if old.told and old.reading == reading]
-        self._told = {mark for old in told for mark in (old.stamp, old.path)}
+        self._told = {mark for old in told for mark in (old.stamp, old.log, old.path)} - {None}
+        self._told_causes = {old.what for old in told}
+        self._losses = {old.path for old in self._before if old.is_loss}
         self._messages: dict[str, str] = {}
 
-    def with_file(self, name: str, error: InputError) -> None:
-        """`name` is that of a file on disk, which is the archive if the error is about a member."""
+    def with_file(self, name: str, error: InputError, was_read: bool = False) -> None:
+        """`name` is that of a file on disk, which is the archive if the error is about a member.
+
+        A file that grows is new trouble only if it `was_read` before.
+        """
         stamp, what = _stamp(name), _headline(error)
-        told = stamp is not None and stamp in self._told
+        is_known = what in self._told_causes and not (was_read or isinstance(error, DamagedError))
+        told = stamp is not None and (stamp in self._told or is_known)
         self._add(error, Missed(_path(name), what, "", None, stamp, self._reading, told))
 
-    def with_lines(self, path: str, log: int, error: InputError, has_stopped: bool) -> None:
-        """A log that goes on being read between its missed lines is told of only once."""
+    def with_lines(
+        self, path: str, log: int, error: InputError, has_stopped: bool, was_read: bool
+    ) -> None:
+        """Only a log that was read and has stopped is told of for as long as it grows."""
         path = storable(path)
-        told = not has_stopped and path in self._told
-        self._add(error, Missed(path, _headline(error), "", log, None, self._reading, told))
+        is_loss = has_stopped and (was_read or path in self._losses)
+        told = not is_loss and not self._told.isdisjoint((path, log))
+        missed = Missed(path, _headline(error), "", log, None, self._reading, told, is_loss)
+        self._add(error, missed)
 
     def _add(self, error: InputError, missed: Missed) -> None:
         missed.at = iso(int(time.time()))
@@ -77,16 +91,34 @@ class Troubles:
             stamps = {name: _stamp(name) for name in (*tried, *unchanged)}
             kept = _still_missed(self._before, stamps, set(tried))
         again = {missed.log for missed in self._now}
-        kept += [old for old in self._before if old.log in logs and old.log not in again]
+        paths = {missed.path for missed in self._now if missed.told}
+        kept += [
+            old
+            for old in self._before
+            if old.log in logs and old.log not in again and (old.is_loss or old.path not in paths)
+        ]
         now = [missed for missed in self._now if missed.log is None or missed.log in logs]
         every = sorted([*kept, *now], key=lambda missed: missed.at)
         self._store.set_meta("missed", every)
         return [self._messages.get(item.what, item.what) for item in every if not item.told]
 
-    def skipped_note(self) -> str:
-        names = sorted(self.skipped)
-        more = f" and {len(names) - NAMES_SHOWN:,} more" if len(names) > NAMES_SHOWN else ""
-        return f"Skipped, as no access logs: {', '.join(names[:NAMES_SHOWN])}{more}."
+    def notes(self, names: list[str], logs: Container[int | None]) -> Iterator[str]:
+        """`names` and `logs` are those that this run met."""
+        if self.skipped:
+            yield f"Skipped, as no access logs: {_listed(self.skipped)}."
+        paths = set(map(_path, names))
+        known = {
+            old.path
+            for old in stored_trouble(self._store)
+            if old.told and (old.path in paths if old.log is None else old.log in logs)
+        }
+        if known:
+            yield f"Still not read in full: {_listed(known)}."
+
+
+def _listed(names: Collection[str]) -> str:
+    more = f" and {len(names) - NAMES_SHOWN:,} more" if len(names) > NAMES_SHOWN else ""
+    return ", ".join(sorted(names)[:NAMES_SHOWN]) + more
 
 
 def _still_missed(

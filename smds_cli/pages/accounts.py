@@ -34,12 +34,21 @@ _SECRET_HINT = re.compile("pass|pwd|secret|token|key|auth|sid|session|bearer")
 _USER_HINT = re.compile("user|login|uid|account|owner|home|u/|~|@")
 
 
-def without_credentials(agent: str) -> str:
+def without_url_login(text: str) -> str:
     """Comes before e-mail addresses are masked, as the end of a login looks like one."""
-    agent = _URL_LOGIN.sub(f"://{USER}@", agent) if "@" in agent else agent
+    return _URL_LOGIN.sub(f"://{USER}@", text) if "@" in text else text
+
+
+def without_credentials(agent: str) -> str:
+    agent = without_url_login(agent)
     agent = _QUERY.sub("?…", agent) if "?" in agent else agent
     agent = _SPELT_EMAIL.sub("{email}", agent) if _SPELT_AT.search(agent) else agent
-    return _SECRET.sub(rf"\1{TOKEN}", agent) if _SECRET_HINT.search(agent.lower()) else agent
+    return without_secrets(agent)
+
+
+def without_secrets(text: str) -> str:
+    """Masks the value after a label such as `password=`."""
+    return _SECRET.sub(rf"\1{TOKEN}", text) if _SECRET_HINT.search(text.lower()) else text
 
 
 def without_user_names(agent: str) -> str:

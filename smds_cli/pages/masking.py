@@ -5,7 +5,7 @@ import math
 import re
 from urllib.parse import quote
 
-from smds_cli.pages.accounts import without_credentials, without_user_names
+from smds_cli.pages.accounts import without_credentials, without_url_login, without_user_names
 from smds_cli.pages.tokens import TOKEN, without_tokens
 
 MAX_VALUE = 60
@@ -60,7 +60,7 @@ def printable(raw: bytes) -> str:
 
 def masked(text: str) -> str:
     if "@" in text or "%" in text:
-        text = _EMAIL.sub("{email}", text)
+        text = _EMAIL.sub("{email}", without_url_login(text))
     return without_tokens(text)
 
 

@@ -7,6 +7,7 @@ import re
 from typing import NamedTuple
 from urllib.parse import unquote_to_bytes
 
+from smds_cli.pages.accounts import without_secrets
 from smds_cli.pages.masking import MAX_VALUE, masked, masked_page, printable, without_hidden_query
 from smds_cli.pages.software import software
 
@@ -54,7 +55,10 @@ def plain_name(text: bytes) -> str:
     if "=" not in query:
         path, query = name, ""
     kept = "&".join(pair for pair in query.split("&") if _is_public(pair.partition("=")[2]))
-    return masked_page(_bounded(masked(without_hidden_query(path))) + (kept and "?" + kept))
+    if path.startswith("/") or "%3F" in path.upper():  # elsewhere, `&b=c` is part of the name
+        path = without_hidden_query(path)
+    path = without_secrets(path) if "=" in path else path
+    return masked_page(_bounded(masked(path)) + (kept and "?" + kept))
 
 
 def _is_public(value: str) -> bool:

@@ -21,6 +21,12 @@ class _JournalRecord(msgspec.Struct, gc=False, rename="upper"):
     message: str | list[int]  # its bytes, if any of them is not printable
 
 
+class _ShippedRecord(msgspec.Struct, gc=False):
+    log: str = ""  # Fluent Bit's and Fluentd's
+    message: str = ""  # Filebeat's, Logstash's and Vector's
+
+
+_decode_shipped = msgspec.json.Decoder(_ShippedRecord).decode
 _decode_docker = msgspec.json.Decoder(_DockerRecord).decode
 _decode_journal = msgspec.json.Decoder(_JournalRecord).decode
 
@@ -46,6 +52,15 @@ def unwrap(records: list[bytes]) -> Iterator[tuple[int, bytes]]:
             yield number, text.replace(b"\n", b" ")
         else:
             pieces.setdefault(stream, []).append(text)
+
+
+def shipped_line(record: bytes) -> bytes:
+    """With its newline. It is empty if the record holds none."""
+    try:
+        shipped = _decode_shipped(record)
+        return (shipped.log or shipped.message).encode().replace(b"\n", b" ") + b"\n"
+    except (msgspec.MsgspecError, RecursionError, ValueError):
+        return b"\n"
 
 
 def _opened(record: bytes) -> tuple[str, bytes, bool]:

@@ -26,7 +26,7 @@ def unrecognised(
         else "no line could be read"
     )
     if bad.in_table:
-        return InputError(f"{name}: {share}: {excerpt(bad)}. Check `fields` and `time_format`.")
+        return InputError(f"{name}: {share}: {excerpt(bad)}.")
     if ERROR_LOG.search(head):
         cause = "this is an error log. Name the server's access log instead."
     elif re.match(rb'\s*\{\s*"records"\s*:\s*\[', head):

@@ -28,8 +28,15 @@ from smds_cli.read.table_times import Times
 from smds_cli.scratch import private_folder
 
 _MISSING = r"^(null|none|nan|#?n/a|undefined|\\N|-)$"
+_OF_HTTP = {
+    "method": re.compile(r"\s*(?:GET|POST|HEAD|PUT|DELETE|PATCH|OPTIONS)\b", re.IGNORECASE),
+    "status": re.compile(r"\s*\d{3}"),
+}
 _ROWS_AT_ONCE = 4096
 _LONGEST_ROW = 1 << 23
+
+Samples = dict[str, list[str]]
+"""The first cells of each column."""
 
 
 def find_table(head: bytes, chosen: Mapping[str, str]) -> Table | None:
@@ -77,11 +84,12 @@ def _define_csv(
     database: Any, file: OpenFile, table: Table, chosen: Mapping[str, str], copy: Path
 ) -> tuple[Columns, bool]:
     """Makes the view `rows`, with columns c0, c1, ..., so that no name of the user's enters SQL."""
-    columns = columns_among(table.names, chosen)
+    samples = _by_column(table.names, table.first_rows)
+    columns = _of_requests(columns_among(table.names, chosen), samples, chosen)
     rows = Rows(file, table, columns)
     rows.write(copy)
     # Only now, as after a stray quote the names hold rows.
-    _check_columns(file.name, table.names, table.first_rows, columns, chosen)
+    _check_columns(file.name, samples, columns, chosen)
     names = [*(f"c{at}" for at in range(len(columns.names))), "state"]
     database.read_csv(
         str(copy),
@@ -106,9 +114,10 @@ def _define_parquet(
     database.execute("set timezone = 'UTC'")
     rows = database.read_parquet(str(copy))
     names = list(rows.columns)
-    columns = columns_among(names, chosen)
     first_rows = rows.project("coalesce(columns(*)::varchar, '')").limit(FIRST_ROWS).fetchall()
-    _check_columns(file.name, names, first_rows, columns, chosen)
+    samples = _by_column(names, first_rows)
+    columns = _of_requests(columns_among(names, chosen), samples, chosen)
+    _check_columns(file.name, samples, columns, chosen)
     picked = (
         f"#{names.index(name) + 1}::varchar as c{at}" for at, name in enumerate(columns.names)
     )
@@ -116,22 +125,30 @@ def _define_parquet(
     return columns, True
 
 
+def _by_column(names: list[str], rows: list[list[str]]) -> Samples:
+    return {name: [row[at] for row in rows if at < len(row)] for at, name in enumerate(names)}
+
+
+def _of_requests(columns: Columns, samples: Samples, chosen: Mapping[str, str]) -> Columns:
+    """An application's `method` may be that of a login, and its `status` an order's."""
+    fields = dict(columns.fields)
+    for field, pattern in _OF_HTTP.items():
+        cells = samples.get(fields.get(field, ""), [])
+        if cells and field not in chosen and not any(map(pattern.match, cells)):
+            del fields[field]
+    return columns._replace(fields=fields)
+
+
 def _check_columns(
-    name: str,
-    names: list[str],
-    first_rows: list[list[str]],
-    columns: Columns,
-    chosen: Mapping[str, str],
+    name: str, samples: Samples, columns: Columns, chosen: Mapping[str, str]
 ) -> None:
-    missing = list(
-        dict.fromkeys([*missing_fields(columns.fields), *not_found(chosen, columns.fields)])
-    )
-    samples = {
-        column: [row[at] for row in first_rows if at < len(row)] for at, column in enumerate(names)
-    }
+    missing = dict.fromkeys([*missing_fields(columns.fields), *not_found(chosen, columns.fields)])
     likely = likely_keys(samples, columns.fields, chosen) if columns.kind == EVENTS else {}
     if missing or likely:
-        raise InputError(f"{name}: {fields_advice(names, missing, likely)}")
+        raise InputError(f"{name}: {fields_advice(list(samples), list(missing), likely)}")
+    for column, cells in samples.items():
+        if cells and column not in columns.names and set(map(str.upper, cells)) <= {"AM", "PM"}:
+            raise InputError(f"{name}: `{column}` holds AM and PM. Join it to the time's column.")
 
 
 def _lines(

@@ -8,7 +8,6 @@ import re
 
 from smds_cli.pages.masking import masked, printable
 from smds_cli.read.reader import BadLine
-from smds_cli.read.table_layouts import OVERFULL_MARK
 
 SHOWN = 150
 _MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
@@ -44,10 +43,7 @@ _PIECE = re.compile(
 
 def excerpt(bad: BadLine) -> str:
     if bad.in_table:
-        cause = "no visitor, or no readable time or status"
-        if OVERFULL_MARK.encode() in bad.text:
-            cause = "more cells than the header: quote the cells that hold its delimiter"
-        return f"row {bad.number + 1} below the header has {cause}"
+        return f"row {bad.number + 1} below the header has {bad.advice}"
     stop = len(bad.text[: bad.stopped_at].decode(errors="replace"))
     pieces = list(_PIECE.finditer(bad.text.decode(errors="replace")))
     before = "".join(_shape(piece) for piece in pieces if piece.end() <= stop)[-SHOWN // 2 :]

@@ -5,6 +5,7 @@ import os
 import re
 import stat
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -15,6 +16,7 @@ from smds_cli.errors import InputError
 
 STDIN = "-"
 SAMPLE = 8192
+WRITING_SECONDS = 600
 _INPUT_STEP = 1 << 18
 _ZSTD_FRAME = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")  # or a skippable one
 _LONGEST_WINDOW = {100: 31}  # zstd's number for that parameter; as `zstd --long=31` needs
@@ -51,6 +53,7 @@ class OpenFile:
         self.path, self.cut_off = full_name(name), False
         self.size = status.st_size if status and stat.S_ISREG(status.st_mode) else None
         self.inode = status.st_ino if status else 0
+        self.may_be_growing = not status or time.time() - status.st_mtime < WRITING_SECONDS
         self.sound_bytes = 0  # given out up to the last checksum that held
         self.limit: int | None = None  # on those
         self._file, self._inflated = file, 0

@@ -11,6 +11,7 @@ from smds_cli.errors import InputError
 from smds_cli.read.files import STDIN, full_name, unreadable
 
 _ERROR_LOG_NAME = re.compile(r"^(?!.*access).*(?<![a-z])errors?[._-]?(?:log|\d|$)", re.I)
+_ACCESS_LOG_NAME = re.compile(r"access[._-]?log(?:[._-]?\d[\d._-]*)?(?:\.[a-z]z\d?|\.zst)?$", re.I)
 
 
 @dataclass
@@ -48,6 +49,10 @@ def is_ignored(name: str) -> bool:
     return name.lower().startswith((".", "readme")) and name not in (".", "..")
 
 
+def is_access_log(path: str) -> bool:
+    return _ACCESS_LOG_NAME.search(path) is not None
+
+
 def is_error_log(name: str) -> bool:
     """By the last name of its path. Such a file need not even be readable."""
     return _ERROR_LOG_NAME.search(name) is not None
@@ -65,6 +70,6 @@ def _walk(top: str, skipped: list[Path], named: Named) -> None:
         )
         for file in sorted(file for file in files if not is_ignored(file)):
             path = Path(folder, file)
-            # Opening a pipe that nobody writes to would wait for ever.
-            special = os.path.exists(path) and not os.path.isfile(path)  # noqa: PTH110, PTH113
+            # A link may lead nowhere, and opening a pipe that nobody writes to waits for ever.
+            special = os.path.lexists(path) and not os.path.isfile(path)  # noqa: PTH113
             (named.passed_over if special or is_error_log(file) else named.files).append(str(path))

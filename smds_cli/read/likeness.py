@@ -57,6 +57,8 @@ def refuse_non_text(name: str, head: bytes, should_be_log: bool) -> None:
     elif 20 * (len(text) - len(text.translate(None, _CONTROLS))) > len(text):
         cause = "a binary file, not a log. smds unpacks gzip, bzip2, xz, zstd, zip and tar."
         kind = InputError if should_be_log or _PACKED.search(name) else NoLogError
+    elif head and not text and _PACKED.search(name):
+        cause = "the archive is damaged: it starts with zeros, as after a crash. Restore it."
     elif _PAGE_OR_PROGRAM.match(text):
         cause, kind = "a web page or a program, not a log. Name an access log.", NoLogError
     elif b"\r" in text.strip() and b"\n" not in text.strip() and not is_spmf(head):

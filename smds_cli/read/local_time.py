@@ -25,7 +25,10 @@ def shift_to_utc(tables: dict[Table, Columns], zone: tzinfo, recent: list[int]) 
         times = np.concatenate([before, requests["time"]])
         for row in np.flatnonzero(early != late).tolist():
             at = int(requests["line"].searchsorted(rows["line"][row]))
-            if _is_second_time(early[row], late[row], *times[at : at + 2]):
+            second_last, last = times[at : at + 2]
+            # A table may run from its newest row to its oldest.
+            is_in_order = "millis" not in rows or 0 < second_last <= last
+            if is_in_order and _is_second_time(early[row], late[row], second_last, last):
                 rows["time"][row] = late[row]
                 if table == "requests":
                     times[at + 2] = late[row]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from smds_cli.model import Array, distinct
-from smds_cli.schema import CDN, PRIVATE
+from smds_cli.schema import CDN, NO_ADDRESS, PRIVATE
 
 
 class ProxyWatch:
@@ -22,9 +22,16 @@ class ProxyWatch:
             self._seen += len(rows)
 
     def warning(self) -> str | None:
-        if self._seen < self.ENOUGH:
+        if not self._seen:
             return None
         clients, agents = np.concatenate(self._clients), np.concatenate(self._agents)
+        if np.mean(clients["form"] == NO_ADDRESS) > 0.5:
+            return (
+                "Most lines name no client, so all visitors with one browser pass for one, or for "
+                "a bot. Log the client's address."
+            )
+        if self._seen < self.ENOUGH:
+            return None
         if np.mean(clients["kind"] == CDN) > 0.5:
             return (
                 "Most requests come from Cloudflare's proxies, which hide the visitors. Log "

@@ -32,19 +32,14 @@ from smds_cli.read.scan.lines import (
     REASON_NAMES,
     Lines,
 )
+from smds_cli.read.scan.loose import UNTOLD
 from smds_cli.read.scan.machine import PADDING, padded
 from smds_cli.read.scan.scanner import Scan
 from smds_cli.read.scan.stamps import time_pattern
-from smds_cli.read.table_layouts import table_layout
+from smds_cli.read.table_layouts import table_layout, why_unread
 
 BAD_LINES_SHOWN = 3
 LOOSE = "combined, with extra fields"
-_LOOSE_STEPS = (
-    Step(operations.UNTIL, "visitor", b" ["),
-    Step(operations.STAMP, "time"),
-    Step(operations.LITERAL, text=b"]"),
-    Step(operations.LOOSE_TAIL),
-)
 _WRAPPED_JSON = re.compile(rb'^[^{"]{16,200}?(?=\{")')
 
 
@@ -53,7 +48,7 @@ class BadLine(NamedTuple):
     text: bytes
     stopped_at: int
     in_table: bool
-    advice: str = ""  # why most of the chunk's unread lines are unread, if they are JSON
+    advice: str = ""  # why it is unread, for a table's row or for JSON
 
 
 @dataclass
@@ -71,10 +66,13 @@ class ChunkResult:
 
 
 def read_chunk(
-    chunk: Chunk | FileSpan, readings: list[Reading], explain: bool = False
+    chunk: Chunk | FileSpan,
+    readings: list[Reading],
+    explain: bool = False,
+    status_place: int = UNTOLD,
 ) -> ChunkResult:
     """Each line goes to the first of the readings that has a format for it."""
-    formats = list(map(formats_for, readings))
+    formats = [formats_for(reading, status_place) for reading in readings]
     chunk = chunk.load() if isinstance(chunk, FileSpan) else chunk
     lines = chunk.lines()
     result = ChunkResult(short_hashes=lines.short_hashes().tobytes())
@@ -86,19 +84,19 @@ def read_chunk(
     return result
 
 
-def formats_for(reading: Reading) -> "Formats":
-    return _formats(msgspec.json.encode(reading))
+def formats_for(reading: Reading, status_place: int = UNTOLD) -> "Formats":
+    return _formats(msgspec.json.encode(reading), status_place)
 
 
-@lru_cache(8)
-def _formats(reading: bytes) -> "Formats":
-    return Formats(msgspec.json.decode(reading, type=Reading))
+@lru_cache(32)
+def _formats(reading: bytes, status_place: int) -> "Formats":
+    return Formats(msgspec.json.decode(reading, type=Reading), status_place)
 
 
 class Formats:
     """The formats that the settings allow, compiled."""
 
-    def __init__(self, reading: Reading) -> None:
+    def __init__(self, reading: Reading, status_place: int) -> None:
         self.assets = asset_table(reading.asset_extensions)
         self.pattern = time_pattern(reading.time_format or "")
         self.key = reading.visitor_field
@@ -114,7 +112,7 @@ class Formats:
             return
         self.json = JsonFitter(list(presets().json), self.chosen, self.pattern)
         if self.key is None or plain(self.key) in ("remoteuser", "u"):
-            self.text = [_given(Layout.of(LOOSE, _LOOSE_STEPS, Dialect(loose_prefix=True)))]
+            self.text = [_given(_loose_layout(status_place))]
         if self.key is None:
             self.text += [
                 _TextFormat(partial(_preset_layouts, name), preset.hint, preset.no_request)
@@ -170,6 +168,16 @@ class _TextFormat(NamedTuple):
     no_request: str = ""
 
 
+def _loose_layout(status_place: int) -> Layout:
+    steps = (
+        Step(operations.UNTIL, "visitor", b" ["),
+        Step(operations.STAMP, "time"),
+        Step(operations.LITERAL, text=b"]"),
+        Step(operations.LOOSE_TAIL, text=bytes([status_place])),
+    )
+    return Layout.of(LOOSE, steps, Dialect(loose_prefix=True))
+
+
 def _given(*layouts: Layout) -> _TextFormat:
     return _TextFormat(lambda: layouts)
 
@@ -201,9 +209,8 @@ class _Pass:
         elif not wrapped and self._unwrap(lines, chunk):
             return
         else:
-            for formats in self.choices:
-                self.formats = formats
-                self._offer(lines, numbers, chunk.header or formats.header)
+            self._offer_to_all(lines, numbers, chunk)
+            self._read_shipped(lines, numbers, chunk)
         self.result.unread = unread_in(lines, bool(chunk.table))
         advice = self._json_advice(lines)
         self.result.bad_lines = [
@@ -212,10 +219,28 @@ class _Pass:
                 lines.text(line)[:4096],
                 self.stops.get(line, 0),
                 bool(chunk.table),
-                advice,
+                why_unread(chunk.table, lines.text(line), self.stops.get(line))
+                if chunk.table
+                else advice,
             )
             for line in self.result.unread.examples[:BAD_LINES_SHOWN]
         ]
+
+    def _offer_to_all(self, lines: Lines, numbers: Array, chunk: Chunk) -> None:
+        for formats in self.choices:
+            self.formats = formats
+            self._offer(lines, numbers, chunk.header or formats.header)
+
+    def _read_shipped(self, lines: Lines, numbers: Array, chunk: Chunk) -> None:
+        """Reads the lines that a log shipper has put into its own JSON records, unparsed."""
+        if not lines.has_json or not len(chosen := lines.unread()):
+            return
+        inner = Lines.of(padded(*map(containers.shipped_line, lines.texts(chosen))))
+        stops, unread_json, self.stops, self.unread_json = self.stops, self.unread_json, {}, []
+        self._offer_to_all(inner, numbers[chosen], chunk)
+        self.stops, self.unread_json = stops, unread_json
+        read = inner.reasons <= NOT_A_REQUEST
+        lines.reasons[chosen[read]] = inner.reasons[read]
 
     def _json_advice(self, lines: Lines) -> str:
         total = sum(count for count, _, _ in self.unread_json)

@@ -34,6 +34,7 @@ from smds_cli.schema import (
     GET,
     HOST_MARK,
     IN_FULL,
+    NO_ADDRESS,
     NOT_LOGGED,
     NOT_LOGGED_ID,
     NOT_SENT,
@@ -142,6 +143,7 @@ class Resolver:
             rows |= of_page | {field: ids.take(rows[field]) for field, ids in words.items()}
             if dialect.events:
                 rows["method"] = np.where(rows["method"] == GET, EVENT, rows["method"])
+                rows["status"] = np.where(rows["status"] == 0, 200, rows["status"])  # a blank cell
             else:
                 del rows["millis"]
         return Facts(senders, tables)
@@ -228,6 +230,7 @@ class Resolver:
         digest = self._hash(f"key {key}") if by_key else address
         network = self._network_hash(f"network {(start := network_of(client))}")
         form = CUT_SHORT if _CUT_SHORT.search(client) else OPAQUE if start == client else IN_FULL
+        form = NO_ADDRESS if client in ("-", "0.0.0.0", "::") and not by_key else form
         if not client:
             # A table with no agents has its visitors, which may be addresses, as keys.
             kind = IGNORED if key in self._ignored else ADDRESS_NOT_LOGGED

@@ -10,6 +10,7 @@ from smds_cli.errors import InputError
 from smds_cli.read.chunks import FURTHER_CELLS, TableCells
 from smds_cli.read.dialect import Dialect
 from smds_cli.read.formats.presets import scale_of
+from smds_cli.read.formats.time_advice import unclear_zone, zone_advice
 from smds_cli.read.scan import operations, scanner
 from smds_cli.read.scan.assets import asset_table
 from smds_cli.read.scan.layout import Layout, Step
@@ -35,6 +36,26 @@ def table_layout(cells: TableCells) -> Layout:
     named = any(field == "page" and _OF_NAMES.search(name) for field, name in cells.columns)
     dialect = Dialect("none", events=True, event_names=named, final_names=cells.kind == OWN_EXPORT)
     return Layout.of(TABLE, steps, dialect)
+
+
+def why_unread(cells: TableCells, row: bytes, stopped_at: int | None) -> str:
+    """Goes on from "the row has". `stopped_at` is None if each cell could be read by itself."""
+    if OVERFULL_MARK.encode() in row:
+        return "more cells than the header. Quote the cells that hold its delimiter"
+    fields = [field for field, _ in cells.columns]
+    names, texts = dict(cells.columns), dict(zip(fields, row.split(b"\t")[1:], strict=False))
+    place = row.count(b"\t", 0, stopped_at or 0) - 1
+    if fields[place : place + 1] == ["status"]:
+        return (
+            f"no status in `{names['status']}`. If it holds none, write `fields: {{status: none}}`"
+        )
+    if stopped_at is None and not (texts.get("visitor") or texts.get("key")):
+        column = names.get("key") or names["visitor"]
+        return f"no visitor in `{column}`. Name a fuller column: `fields: {{visitor: ...}}`"
+    if zone := unclear_zone(texts.get("time", b"").decode(errors="replace")):
+        advice = zone_advice(zone, "a `time_format`").removesuffix(".")
+        return f"no clear time in `{names['time']}`: {advice}"
+    return f"no readable time in `{names['time']}`. Check `time_format`"
 
 
 def _steps(cells: TableCells, log_format: str, visitor: str) -> Iterator[Step]:

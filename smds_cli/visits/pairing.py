@@ -7,7 +7,7 @@ import numpy as np
 
 from smds_cli.facts import joined
 from smds_cli.model import Array, Columns, row_count, run_starts, take
-from smds_cli.schema import CUT_SHORT, EVENT, NOT_LOGGED_ID, NOT_SENT_ID, OPAQUE, PUBLIC
+from smds_cli.schema import CUT_SHORT, EVENT, NO_ADDRESS, NOT_LOGGED_ID, NOT_SENT_ID, OPAQUE, PUBLIC
 from smds_cli.visits import agreement
 from smds_cli.visits.agreement import Agreement
 from smds_cli.visits.grouping import among, grouped, mixed, places_in
@@ -42,15 +42,17 @@ def duties(requests: Columns, repeats: Iterable[Agreement], logs: Mapping[int, L
     parts = requests["log"] << 32 | requests["stretch"]
     known, which = np.unique(parts, return_inverse=True)
 
-    def is_seldom(form: int) -> Array:
-        counts = np.bincount(which, requests["address_form"] == form)
-        return (counts <= SELDOM * np.bincount(which))[which]
+    def share_of(*forms: int) -> Array:
+        counts = np.bincount(which, np.isin(requests["address_form"], forms))
+        return (counts / np.bincount(which))[which]
 
+    cut_short, opaque = share_of(CUT_SHORT, NO_ADDRESS), share_of(OPAQUE)
     signs = (
         requests["agent"] > NOT_SENT_ID,
         requests["referrer"] != NOT_LOGGED_ID,
-        (requests["address_kind"] == PUBLIC) & is_seldom(CUT_SHORT),
-        is_seldom(OPAQUE),
+        (requests["address_kind"] == PUBLIC) & (cut_short < 1 - SELDOM),
+        opaque < 1 - SELDOM,
+        cut_short <= SELDOM,
         requests["method"] != EVENT,
         requests["host"] != NOT_LOGGED_ID,
         requests["purpose"] != NOT_LOGGED_ID,
@@ -72,8 +74,9 @@ def duties(requests: Columns, repeats: Iterable[Agreement], logs: Mapping[int, L
 
 
 def repeated_requests(requests: Columns, duties: list[Duty], urls: Urls) -> Array:
-    """A mask."""
-    return _repeated(requests, [agreement.what(requests, urls)], duties, urls)
+    """A mask. An export may lack the method or the status."""
+    kinds = [agreement.what(requests, urls), urls.of_pages("place", requests["page"])]
+    return _repeated(requests, kinds, duties, urls)
 
 
 def asset_loads(files: Columns, marks: Columns) -> Columns:
@@ -86,7 +89,7 @@ def repeated_loads(loads: Columns, duties: list[Duty], urls: Urls) -> Array:
     """A mask."""
     failed = (loads["status"] >= 400).astype(np.int64)
     exact = mixed(mixed(agreement.what(loads, urls), loads["referrer"]), failed)
-    return _repeated(loads, [exact, failed], duties, urls)
+    return _repeated(loads, [exact, failed, 0 * failed], duties, urls)
 
 
 def _repeated(rows: Columns, kinds: list[Array], duties: list[Duty], urls: Urls) -> Array:

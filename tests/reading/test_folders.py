@@ -27,6 +27,7 @@ NO_LOGS = {
     "php.log": b"[05-Mar-2025 10:00:00 UTC] PHP Warning:  x in /www/get.php on line 200\n" * 3,
     "ssl_request_log": b'[05/Mar/2025:09:00:00 +0000] 192.0.2.7 TLSv1.3 X "GET /a" 200\n' * 3,
     "access-problems": b"[Wed Mar 05 10:00:00.1 2025] [error] [client 192.0.2.7] GET /a\n" * 3,
+    "goaccess.conf": b"no-color true\ndate-spec hr\n",
     "error.log": b"anything",
     "access.log.0": b"Mar  3 00:00:00 host newsyslog[123]: logfile turned over\n",
 }
@@ -75,6 +76,7 @@ def test_a_fresh_log_is_read_once_requests_follow_its_marker(write, state):
     [
         ("other.log", b"192.0.2.7|2025-03-05 09:00:00|GET|/a|200\n"),
         ("access.log.1", b"one\ntwo\n"),
+        ("old.log.gz", bytes(999)),
         ("old.log.lz4", bytes(range(32)) * 9),
         ("old.log", GOOD.decode().encode("utf-16")),
         ("old.json", b'[{\n"ip": "192.0.2.7",\n"at": "09:00:00",\n"url": "/a",\n"code": 200\n}]\n'),
@@ -88,6 +90,7 @@ def test_a_log_that_cannot_be_read_is_never_just_skipped(write, name, content):
 def test_a_pipe_in_a_folder_is_not_waited_for(write):
     folder = write(GOOD, "logs/access.log").parent
     os.mkfifo(folder / "pipe")
+    (folder / "link").symlink_to("nowhere")
     assert pages(folder) == [["/a", "/b"]]
 
 

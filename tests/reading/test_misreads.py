@@ -1,10 +1,12 @@
 """Lines that could pass for something else. Each is read rightly, or not at all."""
 
 import json
+import re
 
 import pytest
 
 import smds_cli
+from smds_cli.errors import InputError
 from smds_cli.schema import NOT_LOGGED
 from tests.logs import T0, counts, line, pages, records
 from tests.stores import stored
@@ -94,3 +96,49 @@ def test_a_date_and_a_time_under_two_keys(write):
     path = write([json_line("09:00", date="05.03.2025")])
     assert start_of(path, time_format="%d.%m.%Y %H:%M") == "2025-03-05T09:00:00Z"
     assert start_of(write([json_line(T0, date="x")])) == "2025-03-05T09:00:00Z"
+
+
+@pytest.mark.parametrize(
+    ("first", "statuses"), [("200 9000 31", [200, 404, 200]), ("31 200 9000", [200, 200, 404])]
+)
+def test_a_logs_first_clear_line_shows_where_the_status_stands(write, state, first, statuses):
+    lines = [f"{START} {numbers}" for numbers in (first, "404 200 512", "200 404 512")]
+    for count in (1, 2, 3):
+        counts(write(lines[:count]), state=state)
+    assert stored(state, "requests", "status") == [(status,) for status in statuses]
+
+
+@pytest.mark.parametrize("hops", ["[2001:db8::{}]:5011", "unknown, 192.0.2.{}"])
+def test_forwarded_lists_that_start_oddly(write, hops):
+    lines = [line(client="10.0.0.1", tail=f' "{hops.format(n)}"') for n in (1, 2)]
+    assert pages(write(lines)) == [["/a"]] * 2
+
+
+@pytest.mark.parametrize("key", ["log", "message"])
+def test_a_line_within_a_shippers_record(write, key):
+    records = [
+        json.dumps({"date": 1.0, key: text, "kubernetes": {"pod_ip": "10.0.0.9"}})
+        for text in (line(), "ready", line("/b", 9))
+    ]
+    assert (pages(write(records)), counts(write(records)).dropped) == (
+        [["/a", "/b"]],
+        {"malformed": 1},
+    )
+
+
+def test_a_log_with_no_clients_gets_a_note(smds, write):
+    assert "name no client" in smds("sessions", write([line(client="0.0.0.0")])).err
+
+
+def test_messages_on_keys_and_times_quote_nothing_private(smds, write):
+    for text in (
+        '{"time":1741165200,"users":{"198.51.100.7":1,"ann@example.com":2}}',
+        '{"ip":"192.0.2.7","path":"/a","t":"ann 198.51.100.7"}',
+    ):
+        outcome = smds("sessions", write([text]))
+        assert (outcome.code, re.findall("ann[ ,@]|198\\.51", outcome.err)) == (1, [])
+
+
+def test_a_compact_time_is_not_taken_for_1976(write):
+    with pytest.raises(InputError, match="time_format"):
+        pages(write(['{"ip":"192.0.2.7","path":"/a","timestamp":"202503131400"}']))

@@ -106,7 +106,7 @@ def test_paths_that_the_server_decoded(target, query, page):
     [
         ("checkout?password=x&id=4", "checkout?id=4"),
         ("checkout%3Fpassword=x", "checkout"),
-        ("Signed in&password=x", "Signed in"),
+        ("Signed in&password=x", "Signed in&password={token}"),
         ("Login from 203.0.113.77", "Login from {address}"),
         ("Need help? Q&A", "Need help? Q&A"),
     ],

@@ -9,6 +9,7 @@ import pytest
 import smds_cli
 from smds_cli.read import event_tables, table_columns
 from smds_cli.read.files import opened
+from smds_cli.read.formats import presets
 from smds_cli.schema import FIELDS, NO_NUMBER
 from tests.logs import counts, full_records, pages
 from tests.stores import stored
@@ -119,10 +120,11 @@ def test_rows_are_known_as_in_format_1(write, text, known_as):
 
 
 def test_new_names_of_fields_leave_a_row_known(write, monkeypatch):
-    path = write("user,time,page,outcome,place\nu,1742893201,/a,404,/b\n")
+    path = write("user,time,page,verdict,place\nu,1742893201,/a,404,/b\n")
     before = identity(path)
-    for field, name in (("status", "outcome"), ("page", "place")):
+    for field, name in (("status", "verdict"), ("page", "place")):
         monkeypatch.setitem(FIELDS, field, FIELDS[field]._replace(names={"json": name}))
+    monkeypatch.setattr(presets, "usual_names", presets.usual_names.__wrapped__)
     assert table_columns.columns_among(["place"], {}).fields == {"page": "place"}
     assert (identity(path), counts(path).dropped) == (before, {"failed": 1})
 

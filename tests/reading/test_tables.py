@@ -149,7 +149,7 @@ def test_clients_are_ignored_in_a_table_with_no_agents(write):
 
 
 def test_a_column_of_event_names_holds_no_urls(write):
-    names = ["Yes/No?", "I/O#1", "Node.js/Express", "UI/Node.js", "a/b test.png", "video/play"]
+    names = ["Yes/No?", "I/O#1", "Node.js/Express", "UI/Node.js", "a/b test.png", "Filter: a=1&b=2"]
     rows = [f"u,2025-03-05 09:0{n},{name}" for n, name in enumerate([*names, "/a?utm_source=x"])]
     assert pages(write(["user,time,event", *rows], "t.csv")) == [[*names, "/a"]]
 
@@ -160,3 +160,41 @@ def test_a_likely_column_is_not_left_unread(write):
         pages(path)
     assert pages(path, fields={"status": "rc"}) == [["/a"]]
     assert pages(path, fields={"status": "none"}) == [["/a", "/b"]]
+
+
+@pytest.mark.parametrize(
+    ("column", "cells", "kept"),
+    [
+        ("method", ["", "Google"], ["/0", "/1"]),
+        ("status", ["active", "closed"], ["/0", "/1"]),
+        ("status", ["", "404"], ["/0"]),
+        ("campaign_code", ["301", "404"], ["/0", "/1"]),
+    ],
+)
+def test_an_applications_own_columns_drop_no_event(write, column, cells, kept):
+    rows = [f"u,2025-03-05 09:0{n},/{n},{cell}" for n, cell in enumerate(cells)]
+    assert pages(write([f"user,time,page,{column}", *rows])) == [kept]
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        (",2025-03-05 09:00,/a,200,", "no visitor in `user`"),
+        ("u,2025-03-05 29:00,/a,200,", "no readable time in `time`"),
+        ("u,2025-03-05 09:00 BST,/a,200,", "`BST` is ambiguous"),
+        ("u,2025-03-05 09:00,/a,200 OK,", "no status in `status`"),
+        ("u,2025-03-05 09:00,/a,200,PM", "`half` holds AM and PM"),
+    ],
+)
+def test_the_message_names_the_column(write, row, cause):
+    with pytest.raises(InputError, match=cause):
+        pages(write(["user,time,page,status,half", row]))
+
+
+def test_a_table_that_runs_backwards_keeps_to_one_repeated_hour(write):
+    rows = [
+        f"u,2025-10-26 {clock},/{n}" for n, clock in enumerate(["02:20", "02:10", "02:00", "01:50"])
+    ]
+    assert pages(write(["user,time,page", *rows]), timezone="Europe/Berlin") == [
+        ["/3", "/2", "/1", "/0"]
+    ]

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 import smds_cli
 from smds_cli.store import blocks
 from smds_cli.visits import overlaps, slices
-from tests.logs import counts, full_records, line, pages, visit
+from tests.logs import T0, counts, full_records, line, pages, visit
 
 MONITOR = "ELB-HealthChecker/2.0"
 
@@ -193,3 +193,14 @@ def test_exports_of_a_rolling_window_count_each_request_once(write):
         for end in range(1, 101)
     ]
     assert less_repeats(counts(exports)) == counts(write(list(requests.values())))
+
+
+def test_an_export_with_no_method_or_status_is_a_repeat(write):
+    lines = [
+        *visit(["/a", "/b", "/c", "/d"]),
+        line("/e", 70, status=404),
+        line("/f", 80, method="POST"),
+    ]
+    times = zip("abcdef", (0, 20, 40, 60, 70, 80), strict=True)
+    table = write(["ip,time,url", *(f"192.0.2.7,{T0 + at},/{page}" for page, at in times)], "t.csv")
+    assert counts([write(lines), table]).dropped == {"failed": 1, "method": 1, "repeat": 6}

@@ -182,3 +182,31 @@ def test_a_stored_table_goes_on_under_a_format_meant_for_other_files(write, stat
 def test_any_number_of_troubles_is_told_once(smds, write, state):
     logs = [write(GOOD), *(write(line(f"/{n}").encode("utf-16"), f"{n}.log") for n in range(120))]
     assert [smds("mine", *logs, "--state", state).code for _ in range(2)] == [1, 0]
+
+
+def test_a_growing_file_that_never_was_read_is_told_once(smds, write, state):
+    good, codes = write(GOOD), []
+    for lines in (piped(["/x"] * 5), piped(["/x"] * 50), piped(["/y"] * 5)):
+        codes.append(smds("mine", good, write(lines, "app.log"), "--state", state).code)
+    assert (codes, len(missed(state))) == ([1, 0, 0], 1)
+
+
+def test_a_log_that_stopped_being_read_is_told_of_after_rotation_too(smds, write, state):
+    contents = (GOOD, piped(["/x"] * 5), piped(["/y"] * 5), piped(["/y"] * 9))
+    assert [smds("mine", write(some), "--state", state).code for some in contents] == [0, 1, 1, 1]
+
+
+def test_a_cut_off_archive_is_trouble_once_nobody_writes_to_it(smds, write, site_log, state):
+    path = write(gzip.compress(site_log)[:9000], "access.log.gz")
+    assert smds("mine", path, "--state", state).code == 0
+    os.utime(path, (T0, T0))
+    assert [smds("mine", path, "--state", state).code for _ in range(2)] == [1, 0]
+    write(gzip.compress(site_log), "access.log.gz")
+    assert (counts(path, state=state), missed(state)) == (counts(path), [])
+
+
+def test_a_log_that_is_masked_as_it_rotates_has_not_vanished(write, state):
+    counts(write(GOOD), state=state)
+    rotated = write([text.replace("192.0.2.7", "192.0.2.0") for text in GOOD], "access.log.1")
+    counts([write([line("/c", 99)]), rotated], state=state)
+    assert smds_cli.status(state=state).vanished == []

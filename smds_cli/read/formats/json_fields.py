@@ -95,7 +95,7 @@ def _mend_visitor(found: dict[str, str], kinds: Kinds, chosen: Mapping[str, str]
     if "visitor" in chosen:
         return
     # Beside a method, `user` is the name from a login prompt, which most requests lack.
-    if found.get("visitor") == "user" and "method" in found:
+    if found.get("visitor") == "user" and found.keys() & {"method", "request"}:
         if kinds.get(found.get("host", "")) == ADDRESS:  # Apache's word for the client
             found["visitor"] = found.pop("host")
         elif kinds["user"] == BLANK:

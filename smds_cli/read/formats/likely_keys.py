@@ -5,10 +5,12 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
+from smds_cli.pages.masking import masked, without_addresses
 from smds_cli.read.formats.presets import NO_SUCH_FIELD, presets
 from smds_cli.read.scan.value_kinds import BLANK, KINDS, REQUEST, kind_of_text
 
 NAMES_SHOWN = 30
+_OWN_CODE = re.compile(r"^(?!.*(?:status|http|resp|res|ret|result|reply)).+code$", re.IGNORECASE)
 
 
 def likely_keys(
@@ -37,6 +39,10 @@ def likely_by_kind(
     for name, kind in kinds.items():
         if name not in found.values() and (field := field_like(name, kind)) not in ("", *settled):
             likely.setdefault(field, name)
+    # An event may have a business's own code. Only a request has a status under any name.
+    is_request = {"method", "request", "agent"} & {*found, *likely}
+    if not is_request and _OWN_CODE.search(likely.get("status", "")):
+        del likely["status"]
     return likely
 
 
@@ -55,8 +61,9 @@ def fields_advice(names: Sequence[str], missing: Sequence[str], likely: Mapping[
     """Says which fields are missing, and what to write in a config."""
     causes, entries = [], dict.fromkeys(missing, "...")
     if missing:
-        causes.append(f"found no {' or '.join(missing)} among {', '.join(names[:NAMES_SHOWN])}")
-    for field, name in likely.items():
+        among = f" among {', '.join(map(_public, names[:NAMES_SHOWN]))}"
+        causes.append(f"found no {' or '.join(missing)}{among}")
+    for field, name in zip(likely, map(_public, likely.values()), strict=True):
         causes.append(f"`{name}` looks like the {field}, but is not a name that smds knows")
         entries[field] = name if re.fullmatch(r"\w[\w.-]*", name) else repr(name)
     line = ", ".join(f"{field}: {name}" for field, name in entries.items())
@@ -64,3 +71,8 @@ def fields_advice(names: Sequence[str], missing: Sequence[str], likely: Mapping[
     if optional := [field for field in entries if field not in ("visitor", "time", "page")]:
         advice += f" If there is no such field, write `{optional[0]}: {NO_SUCH_FIELD}`."
     return advice
+
+
+def _public(name: str) -> str:
+    """An application may use its users' data as keys."""
+    return without_addresses(masked(name))

@@ -6,7 +6,9 @@ from smds_cli.read.scan.zones import ZONE_NAMES
 
 _HALF_OF_DAY = re.compile(r"\d ?[AP]M\b", re.IGNORECASE)
 _ZONE = re.compile(r"\d:\d\d(?:[.,]\d+)?(?: [AP]M)? ([A-Z]{2,4}T)\b")
-_LOOKS_LIKE_TIME = re.compile(r"(?=.*\d)[\w :./,+\[\]-]{1,40}")
+_LOOKS_LIKE_TIME = re.compile(
+    r"(?!.*\d\.\d+\.\d+\.)(?=.*\d:\d)(?:[\d :./,+\[\]TZ-]|\b[A-Z][A-Za-z]{1,2}\b){1,40}"
+)
 
 
 def unclear_zone(text: str) -> str | None:

@@ -1,5 +1,7 @@
 """Reads what follows the time in an Apache-like line, whatever extra fields it has."""
 
+import re
+
 from smds_cli.jit import helper
 from smds_cli.model import Array
 from smds_cli.read.scan.machine import byte_at, find, short_word
@@ -21,20 +23,37 @@ from smds_cli.read.scan.spans import (
 from smds_cli.read.scan.stamps import read_number
 from smds_cli.read.scan.value_kinds import is_agent
 
-SPACE, TAB, QUOTE, COLON, DASH, DOT, SLASH = b' \t":-./'
-MOZILLA, HTTP, MS, RT = (
-    int.from_bytes(word, "little") for word in (b"Mozilla/", b"http", b"ms", b"rt=")
+SPACE, TAB, QUOTE, COLON, DASH, DOT, SLASH, BRACKET = b' \t":-./['
+MOZILLA, HTTP, MS, RT, UNKNOWN_HOP = (
+    int.from_bytes(word, "little") for word in (b"Mozilla/", b"http", b"ms", b"rt=", b"unknown,")
 )
 # The registered statuses, and those of nginx and Cloudflare, each range as its first and last.
 _IN_USE = (
     *((101, 101), (200, 207), (300, 304), (307, 308), (400, 418), (421, 426), (428, 429)),
     *((431, 431), (444, 444), (451, 451), (499, 508), (520, 526)),
 )
+_THREE_NUMBERS = re.compile(rb' HTTP/[\d.]+" (\d{1,9}) (\d{1,18}|-) (?:\d+|-)\s')
+UNTOLD, STATUS_FIRST, STATUS_SECOND = range(3)
+
+
+def status_place(head: bytes) -> int:
+    """Among three numbers after the request, by the log's first line that shows it."""
+    for numbers in _THREE_NUMBERS.findall(head):
+        first, second = (
+            number.isdigit() and any(low <= int(number) <= high for low, high in _IN_USE)
+            for number in numbers
+        )
+        if first != second:
+            return STATUS_FIRST if first else STATUS_SECOND
+    return UNTOLD
 
 
 @helper
 def _may_be_hops(data: Array, start: int, stop: int) -> bool:
     """Only by its start, which rules out durations, ids and URLs."""
+    if short_word(data, start, stop - start) == UNKNOWN_HOP:
+        return True
+    start += byte_at(data, start) == BRACKET
     mark = find(data, start, start + 5, DOT, COLON)
     return stop - start >= 7 and mark < start + 5 and byte_at(data, mark + 1) != SLASH
 
@@ -81,7 +100,7 @@ def _loose_number(data: Array, start: int, stop: int, spans: Array) -> None:
 
 
 @helper
-def loose_tail(data: Array, position: int, end: int, spans: Array) -> bool:
+def loose_tail(data: Array, position: int, end: int, place: int, spans: Array) -> bool:
     """Picks the request, the status and the usual headers out of whatever follows the time."""
     have_request = have_status = is_browser = False
     quoted_fields, last_start, last_stop = 0, position, position
@@ -121,11 +140,11 @@ def loose_tail(data: Array, position: int, end: int, spans: Array) -> bool:
         elif stop - start == 3 and _is_known_status(data, start):
             have_status = have_request or spans[2 * REQUEST_LINE] != ABSENT
             rival = _rival_status(data, position, end)
-            if have_status and rival:
+            if have_status and rival and place != STATUS_FIRST:
                 # A duration, the status and a size? Or the status, a size and a duration?
                 status = read_number(data, start, stop, 3)[0]
                 have_status = status == rival
-                if status != rival and _is_in_use(status):
+                if status != rival and place == UNTOLD and _is_in_use(status):
                     return False
             put(spans, STATUS, start, stop)
         elif here == QUOTE and not have_request:

@@ -174,7 +174,8 @@ def find_fields(
                 return max(furthest, start)
             position, resume = stop + size, -1
         elif operation == LOOSE_TAIL:
-            return MATCHED if loose_tail(data, position, end, spans) else max(furthest, position)
+            good = loose_tail(data, position, end, byte_at(text, at), spans)
+            return MATCHED if good else max(furthest, position)
         elif operation == MAY_END:
             if position >= end + tabbed:
                 return MATCHED

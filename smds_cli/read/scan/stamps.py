@@ -131,7 +131,8 @@ def _read_epoch(data: Array, position: int, end: int, parts: Array) -> int:
     """Seconds, or milli-, micro- or nanoseconds: the number of digits tells which."""
     digits = read_number(data, position, end, 18)[1] - position
     digits += is_digit(data, position + digits, end)
-    if digits < 9 or digits % 3 == 2:
+    is_date = digits == 12 and byte_at(data, position) - _ZERO <= 2  # 202503130900, not 1976
+    if digits < 9 or digits % 3 == 2 or is_date:
         return -1
     parts[EPOCH], position = read_number(data, position, end, 9 + digits % 3)
     position += is_digit(data, position + 1, end) and byte_at(data, position) == _DOT

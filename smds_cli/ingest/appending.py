@@ -122,12 +122,8 @@ class Appender:
                 self._ledger.extend(passage.record)
             piece: Chunk | FileSpan | None = chunk
             while piece:
-                self._queue.submit(
-                    partial(self._keep, passage, passage.record),
-                    read_chunk,
-                    piece,
-                    *self._manner(passage),
-                )
+                keep = partial(self._keep, passage, passage.record)
+                self._queue.submit(keep, read_chunk, piece, *self._manner(passage))
                 progress()
                 if passage.is_hopeless:
                     self._queue.finish()  # what is under way may yet give hope
@@ -138,7 +134,8 @@ class Appender:
             if chunk and not key:  # the headers before a first data line go with it
                 rest = replace(chunk, data=padded(chunk.head(chunk.size), rest.head(rest.size)))
             self._queue.finish()
-            self._read_unfinished(passage, rest, key, opened.path)
+            if not self._read_unfinished(passage, rest, key, opened):
+                file.digest = b""  # so that the next run looks again
         if is_whole and chunker.resumable:
             file.offset, file.header = chunker.offset, chunker.header
             file.offset_digest = opened.fingerprint(chunker.offset)
@@ -194,28 +191,35 @@ class Appender:
             record = branch
         return record, chunk.after(int(lines.starts[most])), True
 
-    def _read_unfinished(self, passage: Passage, rest: Chunk, key: bytes | None, path: str) -> None:
-        """A last line with no newline is kept as a log of its own, until it is finished."""
+    def _read_unfinished(
+        self, passage: Passage, rest: Chunk, key: bytes | None, opened: OpenFile
+    ) -> bool:
+        """A last line with no newline is kept as a log of its own, until it is finished.
+
+        False if it is the only line, and too early to say that it cannot be read.
+        """
         parent, text, own_key = passage.record, rest.identity(), rest.lines().key(-1)
         after_lines = parent.lines if parent else 0
         if self._ledger.unfinished.has((key, after_lines), text):
-            return
+            return True
         if parent is None and self._ledger.with_key(own_key):
-            return
+            return True
         self._ledger.supersede(key, after_lines, rest)
         result = read_chunk(rest, *self._manner(passage))
         if parent is None and result.reasons["oversized"]:
             kind = InputError if passage.should_be_log or is_like_request(text) else NoLogError
             raise kind(f"{passage.name}, line 1: one line of over 1 MiB. Name an access log.")
         if parent is None and not result.scans:
-            if not self._store.lasting:  # else its writer may be in the middle of it
-                passage.add(result, StoredLog(0, own_key, path))
-            return
+            if self._store.lasting and opened.may_be_growing:
+                return False
+            passage.add(result, StoredLog(0, own_key, opened.path))
+            return True
         line = Unfinished(parent.id if parent else None, after_lines, len(text), digest_of(text))
-        record = self._ledger.add(own_key, path, line)
+        record = self._ledger.add(own_key, opened.path, line)
         record.lines, record.recent = after_lines, parent.recent if parent else []
         self._keep(passage, record, result)
         self._ledger.save(record)
+        return True
 
     def _keep(self, passage: Passage, record: StoredLog, result: ChunkResult) -> None:
         dropped: Counter[str] = Counter()

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import PurePath
 
@@ -98,9 +97,8 @@ class Intake:
             converted = event_tables.as_text(file, *found, patterns, settings.memory_mb)
             with converted as (text, cells):
                 self._ledger.expect_replacement(file)
-                self._append(
-                    file, Chunker(text, cells), Passage(file.name, b"", True, is_table=True), seen
-                )
+                passage = Passage(file.name, b"", should_be_log=True, is_table=True)
+                self._append(file, Chunker(text, cells), passage, seen)
         elif spmf.is_spmf(head):
             if self._lasting:
                 raise InputError(
@@ -125,10 +123,11 @@ class Intake:
         given = [reading for reading in self._readings if reading.log_format]
         if not found or (given and read_chunk(Chunk(padded(head)), given).scans):
             return None
-        return min(
-            found,
-            key=lambda pair: bool(not_found(pair[1], columns_among(pair[0].names, pair[1]).fields)),
-        )
+
+        def lacks_columns(table: Table, chosen: dict[str, str]) -> bool:
+            return bool(not_found(chosen, columns_among(table.names, chosen).fields))
+
+        return next((pair for pair in found if not lacks_columns(*pair)), found[0])
 
     def _read_archive(self, archive: OpenFile, members: archives.Members, depth: int) -> None:
         if depth == DEEPEST_ARCHIVE:
@@ -162,12 +161,9 @@ class Intake:
         self._ledger.saw(file, seen)
         if not passage.misses_requests:
             if passage.failed or (reading.log_format and not passage.fits_format_given):
-                # Only the first is quoted, and there can be very many.
-                self._passages.append(
-                    replace(passage, head=b"")
-                    if len(self._passages) > FILES_WITH_EXAMPLES
-                    else passage
-                )
+                self._passages.append(passage)
+            if len(self._passages) > FILES_WITH_EXAMPLES:
+                passage.head = b""  # only the first is quoted, and there can be very many
         elif record:
             error = passage.refusal(reading)
             was_read = readable(record.reasons) > 0 or self._ledger.has_read(file.path)

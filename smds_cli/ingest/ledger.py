@@ -157,11 +157,11 @@ class Ledger:
         """Other `fields` give a table's rows other hashes, so only its file shows it the same."""
         before = self._files_before.get(table.path)
         record = self.logs.get(before.log or 0) if before else None
-        if before and record and record.reading != self._reading and record.lines == before.lines:
-            is_same = (table.size or 0) >= before.size and table.fingerprint(
-                before.size
-            ) == before.digest
-            self._replaced |= {table.path: record} if is_same else {}
+        if not before or not record or record.reading == self._reading:
+            return
+        is_same = (table.size or 0) >= before.size and record.lines == before.lines
+        if is_same and table.fingerprint(before.size) == before.digest:
+            self._replaced[table.path] = record
 
     def drop_replaced(self) -> None:
         """Removes the lines that were finished, and each outdated log that was read again whole."""

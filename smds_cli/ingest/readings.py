@@ -31,6 +31,9 @@ def settle(store: Store, settings: Settings, reads_logs: bool) -> tuple[int, lis
             raise _refusal(store, name, before[name], asked)
     earlier = store.meta("earlier_formats", list[Layer]) or []
     if stored != now and reads_logs:
+        from smds_cli.read.reader import formats_for
+
+        formats_for(now)  # one that is refused must not be stored, as it would be tried for ever
         earlier.insert(0, {name: before[name] for name in FORMAT})
         store.set_meta("earlier_formats", earlier)
         store.set_meta("reading", now)

@@ -9,7 +9,7 @@ import msgspec
 
 from smds_cli.config.clock import iso
 from smds_cli.errors import InputError, NoLogError
-from smds_cli.read.files import DamagedError, full_name
+from smds_cli.read.files import STDIN, DamagedError, full_name
 from smds_cli.reporter import storable
 from smds_cli.store import retention
 from smds_cli.store.database import Store
@@ -53,7 +53,8 @@ class Troubles:
         self._store, self._reading = store, reading
         self._before, self._now = stored_trouble(store), list[Missed]()
         told = [old for old in self._before if old.told and old.reading == reading]
-        self._told = {mark for old in told for mark in (old.stamp, old.log, old.path)} - {None}
+        self._told = {mark for old in told for mark in (old.stamp, old.log, old.log and old.path)}
+        self._told -= {None, STDIN}
         self._told_causes = {old.what for old in told}
         self._losses = {old.path for old in self._before if old.is_loss}
         self._messages: dict[str, str] = {}

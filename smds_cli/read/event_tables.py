@@ -134,6 +134,7 @@ def _of_requests(columns: Columns, samples: Samples, chosen: Mapping[str, str]) 
     fields = dict(columns.fields)
     for field, pattern in _OF_HTTP.items():
         cells = samples.get(fields.get(field, ""), [])
+        cells = list(filter(None, cells)) if field == "status" else cells  # may mark only errors
         if cells and field not in chosen and not any(map(pattern.match, cells)):
             del fields[field]
     return columns._replace(fields=fields)

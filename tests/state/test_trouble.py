@@ -210,3 +210,16 @@ def test_a_log_that_is_masked_as_it_rotates_has_not_vanished(write, state):
     rotated = write([text.replace("192.0.2.7", "192.0.2.0") for text in GOOD], "access.log.1")
     counts([write([line("/c", 99)]), rotated], state=state)
     assert smds_cli.status(state=state).vanished == []
+
+
+def test_a_lone_line_with_no_newline_is_judged_once_nobody_writes_to_it(smds, write, state):
+    logs = [write(GOOD), write('[{"ip":"192.0.2.7","at":"09:00","url":"/a","code":200}]', "a.json")]
+    assert smds("mine", *logs, "--state", state).code == 0
+    os.utime(logs[1], (T0, T0))
+    assert [smds("mine", *logs, "--state", state).code for _ in range(2)] == [1, 0]
+
+
+def test_a_format_that_is_refused_is_not_remembered(smds, write, state):
+    counts(write(GOOD), state=state)
+    assert smds("mine", write(""), "--state", state, "--log-format", "$status").code == 2
+    assert counts(write([line("/c", 60)]), state=state).read == 3

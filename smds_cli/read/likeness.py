@@ -34,7 +34,7 @@ _TIME = re.compile(rb"\d:\d\d|(?<!\d)[12]\d{9}")
 _PATH = re.compile(rb"(?<![\w/<])/|https?:\\?/")
 _SIGNS = [
     re.compile(rb"\b(?:GET|POST|HEAD|get|post)\b"),
-    re.compile(rb"(?<![\w.:/-])(?:20[046]|30[12478]|40[0-59]|50[0-4])(?![\w.:/-])"),
+    re.compile(rb"(?<![\w./-])(?<!\w:)(?:20[046]|30[12478]|40[0-59]|50[0-4])(?![\w.:/-])"),
     re.compile(
         rb"\d\.\d{1,3}\.\d{1,3}\.\d|[\da-f]:[\da-f]{0,4}:[\da-f]{0,4}:[\da-f]{0,4}:|[\da-f]::"
     ),

@@ -9,8 +9,12 @@ import pytest
 from msgspec.structs import replace
 
 import smds_cli
+from smds_cli.config.settings import Settings
 from smds_cli.store import blocks
+from smds_cli.store.connecting import open_store
 from smds_cli.visits import overlaps, slices
+from smds_cli.visits.repeats import find_repeats
+from smds_cli.visits.urls import Urls
 from tests.logs import T0, counts, full_records, line, pages, visit
 
 MONITOR = "ELB-HealthChecker/2.0"
@@ -204,3 +208,47 @@ def test_an_export_with_no_method_or_status_is_a_repeat(write):
     times = zip("abcdef", (0, 20, 40, 60, 70, 80), strict=True)
     table = write(["ip,time,url", *(f"192.0.2.7,{T0 + at},/{page}" for page, at in times)], "t.csv")
     assert counts([write(lines), table]).dropped == {"failed": 1, "method": 1, "repeat": 6}
+
+
+def test_an_extract_from_several_servers_repeats_each(write, lines):
+    servers = [[text for text in lines if sum(text.split()[0].encode()) % 4 == n] for n in range(4)]
+    logs = [write(some, f"web{n}") for n, some in enumerate(servers)]
+    extract = write([text for text in lines[1:] if '"GET / ' in text], "extract")
+    assert less_repeats(counts([*logs, extract])) == counts(logs)
+
+
+def test_a_copy_of_one_server_does_not_make_it_repeat_the_other(write):
+    checks = [line("/", 9 * n, client="10.0.0.2", agent=MONITOR) for n in range(1, 20)]
+    own = [visit(["/a", "/b", "/c", "/d"], 7 * n, client=f"192.0.2.{n}") for n in (0, 1)]
+    logs = [write([*some, *checks], f"web{n}") for n, some in enumerate(own)]
+    assert counts([*logs, write([*checks, *own[0]], "copy")]).dropped == {"bot": 38, "repeat": 23}
+
+
+def test_two_copies_of_a_request_do_not_stand_for_two_requests(write):
+    start = visit(["/a", "/b", "/c", "/d"])
+    logs = [write([line("/x", -n), *start, *visit(["/y", "/z"], 99)], str(n)) for n in (1, 2)]
+    assert counts([*logs, write([*start, start[-1]], "twice")]).dropped["reload"] == 2
+
+
+def test_later_evidence_changes_the_verdict_on_a_day_that_was_done(write, state, monkeypatch):
+    monkeypatch.setattr(slices, "ROWS_PER_MB", 1)
+    monkeypatch.setattr(blocks, "REQUESTS_AT_ONCE", 1)
+    days = [line("/a"), line("/healthz", 40 * 86400), line("/healthz", 80 * 86400)]
+    days += visit(["/b", "/c", "/d"], 120 * 86400)
+    for count in (1, 2, 3, 6):
+        logs = [write(days[:count]), write(list(map(masked, days[:count])), "masked")]
+        found = counts(logs, state=state, memory_mb=64)
+    assert (found, found.dropped["repeat"]) == (counts(logs), 6)
+
+
+def test_a_mark_keeps_the_loads_that_the_other_log_lacks(write, state):
+    start, assets = visit(["/a", "/b", "/c"]), [line(f"/{n}.png", 40) for n in range(5)]
+    logs = [
+        write([*visit(["/x"] * 9, -900), *start, *assets[:3]]),
+        write([*start, *assets], "other"),
+    ]
+    counts(logs, state=state)
+    with open_store(state, 64) as store:
+        surplus = find_repeats(store, Urls(store, Settings()), Settings())
+        marks = [surplus.read(at, "marks", ("loads",)) for at in blocks.index(store).ids.tolist()]
+    assert [some["loads"].tolist() for some in marks] == [[3], [2]]

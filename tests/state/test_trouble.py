@@ -42,6 +42,10 @@ def test_a_damaged_archive_is_told_once_and_read_when_restored(smds, write, site
     assert (folder.parent / "smds-out/journeys.json").exists()
     bad = bad.rename(bad.with_name("access.log.3.gz"))
     assert smds("mine", folder, "--state", state, "-q") == (0, "", "")
+    away = bad.rename(folder.parent / "away")
+    write(GOOD, "logs/access.log.3.gz")  # a known log moves up to its name
+    assert (smds("mine", folder, "--state", state).code, len(missed(state))) == (0, 1)
+    away.replace(bad)
     assert pages([], state=state) == [["/a", "/b"]]  # none of its lines can be trusted
     assert "is damaged" in smds("status", "--state", state).out
     bad.write_bytes(gzip.compress(site_log))
@@ -57,7 +61,7 @@ def test_a_damaged_copy_takes_nothing_from_the_log_and_adds_nothing(
     with pytest.raises(smds_cli.MissedError):
         counts(write(damaged(site_log, 0.9), "copy.gz"), state=state)
     assert counts([], state=state) == before
-    assert counts(write(site_log), state=state) == counts(write(site_log))
+    assert counts(write(gzip.compress(site_log)), state=state) == counts(write(site_log))
 
 
 def test_the_sound_members_of_a_damaged_archive_are_read(write, site_log):
@@ -223,3 +227,8 @@ def test_a_format_that_is_refused_is_not_remembered(smds, write, state):
     counts(write(GOOD), state=state)
     assert smds("mine", write(""), "--state", state, "--log-format", "$status").code == 2
     assert counts(write([line("/c", 60)]), state=state).read == 3
+
+
+def test_a_new_format_replaces_no_log_by_a_part_of_it(write, state):
+    counts(write(GOOD), state=state)
+    assert pages(write(GOOD[:1], "part"), state=state, log_format=PIPED) == [["/a", "/b"]]

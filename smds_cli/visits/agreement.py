@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from smds_cli.config.clock import DAY
 from smds_cli.model import Array, Columns, distinct, run_starts
 from smds_cli.pages.rules import BACKGROUND
+from smds_cli.schema import NOT_SENT_ID
 from smds_cli.visits import crawlers
 from smds_cli.visits.grouping import among, by_time, grouped, mixed, places_in
 from smds_cli.visits.lines import is_answered, is_get
-from smds_cli.visits.overlaps import Log
+from smds_cli.visits.overlaps import QUIET_SECONDS, Log
 from smds_cli.visits.urls import Urls
 
 OF_REQUESTS = ("time", "visitor", "client", "agent", "page", "method", "status")
@@ -19,10 +21,13 @@ VISITOR, CLIENT, AGENT, ANYONE = LEVELS = range(4)
 """How much two logs agree on who asked: a copy may lack agents, mask addresses, or do both."""
 NO_EVIDENCE = -1
 MOST_AGREE = (1 / 2, 1 / 2, 2 / 3, 2 / 3)
+NEARLY_ALL = 0.98
+"""It takes this many where both logs have agents and those differ, as if one had cut them."""
 GATHERED_FROM_EACH = (0, 0, 0.1, 0.1)
+GATHERED_SECONDS = (3, 3, 20, 20)  # among dozens of logs, chance finds a few in one or another
 ENOUGH = 3
-QUIET_SECONDS = 5
 POLLS_A_DAY = 5
+SMALL_LOG = 20
 PARTNERS = 16
 """A request that still more logs hold is compared with only so many of them."""
 
@@ -31,7 +36,7 @@ class Agreement(NamedTuple):
     stretch: int  # the first second of a day, or of a part of a very busy one
     logs: tuple[int, int]
     level: int
-    requests: int  # that show it
+    seconds: int  # that show it
     gathered: int = 0
     """One of the two, if they agree only in that it was gathered from several logs."""
 
@@ -62,15 +67,21 @@ def agreements(rows: Columns, logs: Mapping[int, Log], urls: Urls) -> list[Agree
     best, levels = np.zeros(len(pairs.keys)), np.full(len(pairs.keys), NO_EVIDENCE)
     counts, parted = np.zeros(len(pairs.keys), np.int64), np.zeros(len(pairs.keys), np.bool_)
     gathered_at = np.full(pairs.logs.shape, NO_EVIDENCE)
+    with_agents = distinct(mixed(rows["log"], rows["stretch"])[rows["agent"] > NOT_SENT_ID])
+    have_agents = np.all(
+        [among(mixed(side, pairs.stretches), with_agents) for side in pairs.logs], axis=0
+    )
     for level in LEVELS:
+        most = np.where(have_agents & (level in (CLIENT, ANYONE)), NEARLY_ALL, MOST_AGREE[level])
         keys = mixed(asked, who(rows, level, urls))
         tally = pairs.count(keys, personal & _are_alone(keys, rows["time"]))
         shares = tally.matched / np.maximum(tally.telling, 1)
-        better = shares.max(axis=0) > np.maximum(best, MOST_AGREE[level])
+        better = shares.max(axis=0) > np.maximum(best, most)
         best[better], levels[better] = shares.max(axis=0)[better], level
-        counts[better] = tally.matched.max(axis=0)[better]
+        counts[better] = tally.seconds[better]
         parted |= tally.telling.all(axis=0)
-        gathered = tally.share_elsewhere > MOST_AGREE[level]
+        gathered = tally.share_elsewhere > most
+        gathered &= tally.seconds_elsewhere >= GATHERED_SECONDS[level]
         gathered &= (shares >= GATHERED_FROM_EACH[level]) & (gathered_at == NO_EVIDENCE)
         gathered_at[gathered] = level
     agree = (levels != NO_EVIDENCE) | ~parted
@@ -91,19 +102,26 @@ def settled(found: Iterable[Agreement], logs: Mapping[int, Log]) -> list[Agreeme
         (repeats if item.gathered else by_logs[item.logs]).append(item)
     for both, items in by_logs.items():
         one, other = (logs[log] for log in both)
-        total = sum(item.requests for item in items)
-        # Rotation may part two identical lines.
-        only_touch = one.last == other.opens or other.last == one.opens
+        total = sum(item.seconds for item in items)
+        is_exact = any(item.level in (VISITOR, CLIENT) for item in items)
         if (
-            max(item.requests for item in items) >= ENOUGH
+            max(item.seconds for item in items) >= ENOUGH
             or total >= max(ENOUGH, min(one.requests, other.requests) / 2)
-            or (not only_touch and any(item.level in (VISITOR, CLIENT) for item in items))
+            or (is_exact and _may_share_few(one, other, total))
         ):
             loosest = max(item.level for item in items)
             repeats += [
-                item if item.requests >= ENOUGH else item._replace(level=loosest) for item in items
+                item if item.seconds >= ENOUGH else item._replace(level=loosest) for item in items
             ]
     return sorted(repeats)
+
+
+def _may_share_few(one: Log, other: Log, seconds: int) -> bool:
+    """Rotation or a balancer may part two identical lines, so that is not always a repeat."""
+    inner, outer = sorted((one, other), key=lambda log: log.last - log.opens)
+    if outer.opens <= inner.opens < outer.last and outer.opens < inner.last <= outer.last:
+        return inner.last - inner.first <= DAY or inner.requests <= SMALL_LOG
+    return seconds > 1 and min(one.last, other.last) - max(one.first, other.first) <= DAY
 
 
 def _personal(rows: Columns, urls: Urls) -> Array:
@@ -155,7 +173,9 @@ class _Tally(NamedTuple):
 
     telling: Array
     matched: Array  # by the other side
-    share_elsewhere: Array  # that any other log has, if those are enough to tell
+    seconds: Array  # in which either side's are
+    share_elsewhere: Array  # that any other log has
+    seconds_elsewhere: Array
 
 
 class _Pairs:
@@ -191,15 +211,24 @@ class _Pairs:
             for side in sides
         ]
 
-        def between(rows: Array, first: Array, last: Array) -> Array:
-            clock = np.sort((logs << 32 | times)[rows[telling[rows]]])
+        tells = np.flatnonzero((pairs >= 0) & (telling[sides[0]] | telling[sides[1]]))
+        moments = distinct(pairs[tells].astype(np.int64) << 32 | times[sides[0][tells]])
+
+        def clock_of(rows: Array) -> Array:
+            return np.sort((logs << 32 | times)[rows[telling[rows]]])
+
+        def between(clock: Array, first: Array, last: Array) -> Array:
             after = clock.searchsorted(self.logs << 32 | last, "right")
             return after - clock.searchsorted(self.logs << 32 | first)
 
-        order = grouped(own := mixed(keys, logs))
-        once = order[run_starts(own[order])]
-        elsewhere = between(distinct(np.concatenate(sides)), self.stretches, self._ends)
-        share = elsewhere / np.maximum(between(once, self.stretches, self._ends), 1)
+        order, stretch = grouped(own := mixed(keys, logs)), (self.stretches, self._ends)
+        every = clock_of(order[run_starts(own[order])])
+        elsewhere = clock_of(distinct(np.concatenate(sides)))
+        share = between(elsewhere, *stretch) / np.maximum(between(every, *stretch), 1)
         return _Tally(
-            between(once, self._first, self._last), np.stack(matched), share * (elsewhere >= ENOUGH)
+            between(every, self._first, self._last),
+            np.stack(matched),
+            np.bincount(moments >> 32, minlength=len(self.keys)),
+            share,
+            between(distinct(elsewhere), *stretch),
         )

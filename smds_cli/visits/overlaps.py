@@ -13,6 +13,8 @@ from smds_cli.store.database import Store
 
 LINES_AT_ONCE = 500_000
 SHORTEST_PIECE = DAY >> 7
+QUIET_SECONDS = 5
+"""The lines so far around an overlap are read too: they show which requests are common."""
 
 
 class Log(NamedTuple):
@@ -52,7 +54,8 @@ class Overlaps:
         # With both in order, two logs are open from each start until the end before it.
         starts = np.sort([log.first for log in self.logs.values()])[1:]
         ends = np.sort([log.last for log in self.logs.values()])[:-1]
-        self._starts, self._ends = starts[starts <= ends], ends[starts <= ends]
+        self._starts = starts[starts <= ends] - QUIET_SECONDS
+        self._ends = ends[starts <= ends] + QUIET_SECONDS
         shared = np.flatnonzero(self._reach(index.firsts, index.lasts))
         # A request's holders then stand in the order in which they give way.
         ranks = [self.logs[log].precedence for log in index.logs[shared].tolist()]

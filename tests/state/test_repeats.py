@@ -252,3 +252,22 @@ def test_a_mark_keeps_the_loads_that_the_other_log_lacks(write, state):
         surplus = find_repeats(store, Urls(store, Settings()), Settings())
         marks = [surplus.read(at, "marks", ("loads",)) for at in blocks.index(store).ids.tolist()]
     assert [some["loads"].tolist() for some in marks] == [[3], [2]]
+
+
+@pytest.mark.parametrize("lateness", [0, 4])
+def test_a_busy_log_cut_anywhere_has_no_repeats(write, lateness):
+    rng, lines = random.Random(1), []
+    for n in range(12_000):
+        at, page = n // 30 - rng.randint(0, lateness), f"/{int(rng.paretovariate(1))}"
+        lines += [line(page, at, f"198.18.{n % 200}.{n % 199}")] * rng.choice([1] * 99 + [2])
+    logs = [write(lines[at : at + 203], str(at)) for at in range(0, len(lines), 203)]
+    assert "repeat" not in counts(logs).dropped
+
+
+def test_logs_whose_agents_differ_must_agree_in_nearly_all(write):
+    def server(agent, own):
+        both = visit([f"/{n}" for n in range(40)], agent=agent)
+        return write([*both, *visit(["/x", "/y"] * own, 45 * len(agent), agent=agent)], agent)
+
+    assert "repeat" not in counts([server("One/1.0", 2), server("Other/2.0", 2)]).dropped
+    assert counts([server("One/1.0", 0), server("One", 0)]).dropped["repeat"] == 40

@@ -153,6 +153,7 @@ class Bench:
             "gzip": [inputs.gzipped(log)],
             "JSON": [inputs.in_format(log, "nginx-json")],
             "5,000 files": [inputs.small_files(log)],
+            "beside a masked copy": [log, inputs.changed(log, "masked", _masked)],
             **{name: [inputs.changed(log, name, change)] for name, change in changes.items()},
             "one visitor, kept": [inputs.changed(log, "one visitor", bool), "--keep-bots"],
             "batches of 100": [log, "--batch-size", 100],
@@ -165,6 +166,10 @@ class Bench:
             size = (log if name in ("gzip", "5,000 files") else path).stat().st_size
             usual = usual or timing.seconds / size
             show(name, timing, f"{timing.seconds / size / usual:.1f}x per byte")
+
+
+def _masked(_: int, request):
+    return request._replace(client=request.client.rpartition(".")[0] + ".0")
 
 
 def _seconds(call, logs: Path) -> float:

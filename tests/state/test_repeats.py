@@ -267,7 +267,9 @@ def test_a_busy_log_cut_anywhere_has_no_repeats(write, lateness):
 def test_logs_whose_agents_differ_must_agree_in_nearly_all(write):
     def server(agent, own):
         both = visit([f"/{n}" for n in range(40)], agent=agent)
-        return write([*both, *visit(["/x", "/y"] * own, 45 * len(agent), agent=agent)], agent)
+        return write(
+            [*both, *visit(["/x", "/y"] * own, 45 * len(agent), agent=agent)], f"{own}-{len(agent)}"
+        )
 
     assert "repeat" not in counts([server("One/1.0", 2), server("Other/2.0", 2)]).dropped
     assert counts([server("One/1.0", 0), server("One", 0)]).dropped["repeat"] == 40

@@ -217,8 +217,9 @@ def test_an_ascii_locale(write):
     assert "/café".encode() in subprocess.run(command, env=environment, capture_output=True).stdout
 
 
-def test_a_closed_pipe_is_no_failure():
-    command = [*SMDS, "sessions", "--json", ROOT / "sample_logs"]
+@pytest.mark.parametrize("flag", ["--json", "--explain"])
+def test_a_closed_pipe_is_no_failure(flag):
+    command = [*SMDS, "sessions", flag, ROOT / "sample_logs"]
     run = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     run.stdout.close()
     assert (run.stderr.read(), run.wait()) == (b"", 0)

@@ -16,8 +16,14 @@ WIDTH = 80
 BARS = "▁▂▃▄▅▆▇█"
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Left to rich, a reader such as `head` would give exit code 1."""
+        raise BrokenPipeError
+
+
 def console() -> Console:
-    screen = Console(markup=False, highlight=False, emoji=False)
+    screen = _Console(markup=False, highlight=False, emoji=False)
     screen.width = min(screen.width, 120) if screen.is_terminal else WIDTH
     return screen
 

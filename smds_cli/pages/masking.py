@@ -9,6 +9,7 @@ from smds_cli.pages.accounts import without_credentials, without_url_login, with
 from smds_cli.pages.tokens import TOKEN, without_tokens
 
 MAX_VALUE = 60
+_LABEL_LENGTH = 8
 ADDRESS = "{address}"
 MASKS = ("{email}", TOKEN, "{script}", ADDRESS)
 
@@ -70,7 +71,9 @@ def without_addresses(text: str) -> str:
     def unless_version(found: re.Match[str]) -> str:
         return found[0] if _follows(_PRODUCT, found) and _VERSION.fullmatch(found[0]) else ADDRESS
 
-    text = _IPV4.sub(unless_version, text) if _DOTTED.search(text) else text
+    if dotted := _DOTTED.search(text):  # nearly every browser's agent has it, near its end
+        start = max(0, dotted.start() - 2 * _LABEL_LENGTH)
+        text = text[:start] + _IPV4.sub(unless_version, text[start:])
     text = _DASHED_HOST.sub(ADDRESS, text) if _DASHED.search(text) else text
     return _IPV6.sub(_masked_ipv6, text) if _COLONS.search(text) else text
 
@@ -99,7 +102,7 @@ def masked_page(page: str) -> str:
 
 
 def _follows(label: re.Pattern[str], found: re.Match[str]) -> bool:
-    return bool(label.search(found.string, max(0, found.start() - 8), found.start()))
+    return bool(label.search(found.string, max(0, found.start() - _LABEL_LENGTH), found.start()))
 
 
 def _masked_dotted(found: re.Match[str]) -> str:

@@ -33,7 +33,7 @@ class Facts:
         loads = int(self.tables["marks"]["loads"].sum())
         return loads + row_count(self.tables["requests"]) + row_count(self.tables["asset_requests"])
 
-    def part(self, rows: dict[Table, Array]) -> "Facts":
+    def part(self, rows: dict[Table, Array]) -> Facts:
         """These rows, with their own senders only."""
         tables = {table: take(self.tables[table], rows[table]) for table in TABLES}
         used = distinct(np.concatenate([some["sender"] for some in tables.values()]))

@@ -10,13 +10,11 @@ import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import platformdirs
 from numba.core import caching
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 compile_log = logging.getLogger("smds_cli.compile")
 
@@ -29,7 +27,7 @@ _IMPORT = re.compile(r"^from smds_cli([\w.]*) import (\([^)]*\)|.*)", re.MULTILI
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compiled on first call, and run without the GIL."""
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     folder = _cache_folder(Path(function.__code__.co_filename))
@@ -42,7 +40,7 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
-def helper(function: Function) -> Function:
+def helper[Function: Callable[..., Any]](function: Function) -> Function:
     """Compiled into the kernels that call it."""
     return cast(
         Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)

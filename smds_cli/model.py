@@ -94,23 +94,23 @@ class Sequences:
     def lengths(self) -> Array:
         return np.diff(self.offsets)
 
-    def between(self, first: int, stop: int) -> "Sequences":
+    def between(self, first: int, stop: int) -> Sequences:
         offsets = self.offsets[first : stop + 1]
         return Sequences(self.tokens[offsets[0] : offsets[-1]], offsets - offsets[0])
 
     def positions(self, indexes: Array) -> Array:
         return ranges(self.offsets[indexes], self.lengths[indexes])
 
-    def take(self, indexes: Array) -> "Sequences":
+    def take(self, indexes: Array) -> Sequences:
         return Sequences(self.tokens[self.positions(indexes)], offsets_of(self.lengths[indexes]))
 
-    def starts(self, most: int) -> "Sequences":
+    def starts(self, most: int) -> Sequences:
         if self.lengths.max(initial=0) <= most:
             return self
         lengths = np.minimum(self.lengths, most)
         return Sequences(self.tokens[ranges(self.offsets[:-1], lengths)], offsets_of(lengths))
 
-    def renumbered(self) -> tuple["Sequences", Array]:
+    def renumbered(self) -> tuple[Sequences, Array]:
         """The same sequences with pages numbered from 0, in the same order, and the old numbers."""
         pages = self.tokens >> 1
         used = distinct(pages)
@@ -159,7 +159,7 @@ class Sessions:
             return None
         return self.times[self.sequences.offsets[:-1]].astype(np.int64)
 
-    def take(self, chosen: Array, with_lone_actions: Array | bool = False) -> "Sessions":
+    def take(self, chosen: Array, with_lone_actions: Array | bool = False) -> Sessions:
         """The chosen sessions, with their actions. Pages keep their numbers.
 
         `with_lone_actions` says which of the actions outside any session stay.

@@ -6,14 +6,12 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 from smds_cli.errors import ConfigError, InputError
 
 MOST_THREADS = 16
 SCHEDULER_WAIT_SECONDS = 10
-
-Value = TypeVar("Value")
 
 
 class Queue:
@@ -24,7 +22,7 @@ class Queue:
         self._waiting: deque[tuple[Future[Any] | None, Callable[..., object]]] = deque()
         self._running = 0
 
-    def submit(
+    def submit[Value](
         self, then: Callable[[Value], object], function: Callable[..., Value], *arguments: Any
     ) -> None:
         self._waiting.append((self._executor.submit(function, *arguments), then))

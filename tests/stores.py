@@ -1,9 +1,9 @@
 """Looks inside a store."""
 
 import sqlite3
+from compression import zstd
 from contextlib import closing, suppress
 
-from smds_cli import zstd
 from smds_cli.model import distinct
 from smds_cli.schema import FIELDS
 from smds_cli.store import blocks, words

@@ -57,7 +57,7 @@ class _Tab:
         self.page, self._session = page, session
 
     @classmethod
-    async def of(cls, page: Page) -> "_Tab":
+    async def of(cls, page: Page) -> _Tab:
         return cls(page, await page.context.new_cdp_session(page))
 
     async def run(self, code: str) -> Any:

@@ -137,7 +137,7 @@ class _History:
     def sessions_per_day(self) -> float:
         return float((self.counts.sum(axis=0) / (self.totals > 0).sum(axis=0)).mean())
 
-    def _part(self, weeks: Array, weekdays: Array) -> "_History":
+    def _part(self, weeks: Array, weekdays: Array) -> _History:
         return _History(self.counts[weeks][:, weekdays], self.totals[weeks][:, weekdays])
 
 

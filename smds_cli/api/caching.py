@@ -1,20 +1,18 @@
 """With nothing new and the same settings, the last answer stands, and so do its notes."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from smds_cli.api.stages import Stages
 from smds_cli.config.load import layer_from
 from smds_cli.config.settings import Settings
 from smds_cli.store import cache
 
-Value = TypeVar("Value")
-
 NOT_IN_RESULTS = ("logs", "output", "state", "jobs", "memory_mb", "scheduler", "keep_days")
 RESULTS_KEPT = 8
 
 
-def remembered(
+def remembered[Value](
     stages: Stages, result_type: type[Value], compute: Callable[[], Value], *inputs: Any
 ) -> Value:
     run, store = stages.run, stages.run.store

@@ -38,7 +38,7 @@ def last_run(folder: Path) -> tuple[list[str], Layer]:
     """The logs and cleaning settings of the last run into this folder, if they still stand."""
     try:
         last = msgspec.json.decode((folder / LAST_RUN).read_bytes(), type=_Rerun)
-    except (OSError, msgspec.DecodeError):
+    except OSError, msgspec.DecodeError:
         raise ConfigError(
             f"no logs were named, and {folder} holds no earlier run. Name a log, as in "
             "`smds mine access.log`."

@@ -1,7 +1,6 @@
 """What every stage of one run shares."""
 
 from dataclasses import dataclass
-from typing import TypeVar
 
 from smds_cli.config.settings import SELECTION, Settings
 from smds_cli.errors import MissedError
@@ -12,8 +11,6 @@ from smds_cli.workers import Workers
 
 MISSED_SHOWN = 10
 ALL_ELSE = "All else was read, and the results are of that."
-
-Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -30,7 +27,7 @@ class Run:
     def selects(self) -> bool:
         return any(getattr(self.settings, name) for name in SELECTION)
 
-    def delivered(self, result: Value) -> Value:
+    def delivered[Value](self, result: Value) -> Value:
         """Once the run is closed. A part of the input must not pass for the whole."""
         if missed := self.ingested.missed:
             more = [f"And {len(missed) - MISSED_SHOWN:,} more."] if missed[MISSED_SHOWN:] else []

@@ -26,7 +26,7 @@ class Stages:
         self._detailed, self._explain = detailed or bool(run.settings.where), explain
 
     @cached_property
-    def history(self) -> "History":
+    def history(self) -> History:
         from smds_cli.visits.history import history_of_sequences, make_history
 
         run, settings = self.run, self.run.settings
@@ -40,7 +40,7 @@ class Stages:
         )
 
     @cached_property
-    def selection(self) -> "Selection":
+    def selection(self) -> Selection:
         from smds_cli.visits.selection import select
 
         settings, last_hour = self.run.settings, None
@@ -63,7 +63,7 @@ class Stages:
         return scope
 
     @cached_property
-    def clusters(self) -> "tuple[list[MinedBatch], Alignments]":
+    def clusters(self) -> tuple[list[MinedBatch], Alignments]:
         from smds_cli.api.clusters import cluster_batches
 
         return cluster_batches(self.run, self.scope.sessions)

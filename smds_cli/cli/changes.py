@@ -26,7 +26,7 @@ def command(**options: Any) -> None:
     present(result, options, lambda: show(result), "changes.csv")
 
 
-def show(result: "ChangesResult") -> None:
+def show(result: ChangesResult) -> None:
     from rich.text import Text
 
     from smds_cli import wording

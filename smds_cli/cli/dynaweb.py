@@ -25,13 +25,13 @@ def command(**options: Any) -> None:
     present(result, options, lambda: show(result, options["trends"]), "profiles.csv")
 
 
-def show(result: "ProfilesResult", trends: bool) -> None:
+def show(result: ProfilesResult, trends: bool) -> None:
     from rich.text import Text
 
     from smds_cli import wording
     from smds_cli.cli import display
 
-    def row(profile: "Profile") -> list[Any]:
+    def row(profile: Profile) -> list[Any]:
         pages = list(profile.pages.items())[:PAGES_SHOWN]
         detail = ", ".join(f"{page} {weight:.0%}" for page, weight in pages)
         name = Text.assemble(

@@ -29,7 +29,7 @@ def command(**options: Any) -> None:
     present(result, options, lambda: show(result))
 
 
-def show(result: "Forgotten") -> None:
+def show(result: Forgotten) -> None:
     from smds_cli import wording
     from smds_cli.cli import display
 

@@ -30,11 +30,11 @@ def command(**options: Any) -> None:
     present(result, options, lambda: show(result), "journeys.csv")
 
 
-def show(result: "JourneysResult") -> None:
+def show(result: JourneysResult) -> None:
     from smds_cli import wording
     from smds_cli.cli import display
 
-    def table(title: str, journeys: "list[Journey]") -> None:
+    def table(title: str, journeys: list[Journey]) -> None:
         rows = (
             (item.sessions, wording.percent(item.share), item.direct, display.path(item.steps))
             for item in journeys

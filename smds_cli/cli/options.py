@@ -12,7 +12,6 @@ from smds_cli.config.load import find, read_config
 from smds_cli.config.settings import DEFAULT_OUTPUT
 from smds_cli.errors import MissedError
 
-Command = TypeVar("Command", bound=Callable[..., Any])
 Value = TypeVar("Value")
 
 MISSED = "missed"
@@ -23,7 +22,7 @@ SHARED = (
 )
 
 
-def setting_options(names: str) -> Callable[[Command], Command]:
+def setting_options[Command: Callable[..., Any]](names: str) -> Callable[[Command], Command]:
     """Each name is a setting, with the placeholder for its value unless it is a switch."""
 
     def add(command: Command) -> Command:
@@ -47,7 +46,7 @@ def setting_options(names: str) -> Callable[[Command], Command]:
     return add
 
 
-def manner_options(command: Command) -> Command:
+def manner_options[Command: Callable[..., Any]](command: Command) -> Command:
     for option in (
         click.option("-q", "--quiet", is_flag=True, help="Print nothing on success."),
         click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a summary."),
@@ -59,12 +58,12 @@ def manner_options(command: Command) -> Command:
     return command
 
 
-def shared_options(command: Command) -> Command:
+def shared_options[Command: Callable[..., Any]](command: Command) -> Command:
     logs = click.argument("logs", nargs=-1, metavar="[LOG]...", type=click.Path(readable=False))
     return logs(manner_options(setting_options(SHARED)(command)))
 
 
-def call(function: Callable[..., Value], options: dict[str, Any], *arguments: Any) -> Value:
+def call[Value](function: Callable[..., Value], options: dict[str, Any], *arguments: Any) -> Value:
     """Calls the Python API with the options that were given."""
     manner = ("quiet", "as_json")
     given = {

@@ -34,7 +34,7 @@ def command(**options: Any) -> None:
     present(result, options, lambda: show(result, options["top"] is not None))
 
 
-def show(result: "PathsResult", in_full: bool) -> None:
+def show(result: PathsResult, in_full: bool) -> None:
     from smds_cli.cli import display
 
     display.overview(result.lines, result.sessions, result.start, result.end)
@@ -46,7 +46,7 @@ def show(result: "PathsResult", in_full: bool) -> None:
         display.line(f"\n{result.note}")
 
 
-def _show_page(page: "Neighbours", most: int | None) -> None:
+def _show_page(page: Neighbours, most: int | None) -> None:
     from smds_cli import wording
     from smds_cli.cli import display
 
@@ -63,7 +63,7 @@ def _show_page(page: "Neighbours", most: int | None) -> None:
     _show_failed("Failed requests for it", page.failed_for, most)
 
 
-def _show_funnel(funnel: "list[FunnelStep]", most: int | None) -> None:
+def _show_funnel(funnel: list[FunnelStep], most: int | None) -> None:
     from smds_cli import wording
     from smds_cli.cli import display
     from smds_cli.wording import duration
@@ -94,7 +94,7 @@ def _show_funnel(funnel: "list[FunnelStep]", most: int | None) -> None:
 
 
 def _shares(
-    edge: str, edge_count: int, ranking: "Ranking", total: int, most: int | None
+    edge: str, edge_count: int, ranking: Ranking, total: int, most: int | None
 ) -> Iterator[tuple[int, str, str]]:
     from smds_cli import wording
 
@@ -105,7 +105,7 @@ def _shares(
             yield count, wording.percent(count / total), label
 
 
-def _show_failed(title: str, failed: "Failed", most: int | None) -> None:
+def _show_failed(title: str, failed: Failed, most: int | None) -> None:
     from smds_cli.cli import display
 
     rows = (

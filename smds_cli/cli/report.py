@@ -28,7 +28,7 @@ def command(**options: Any) -> None:
     present(msgspec.structs.replace(result, file=msgspec.UNSET), options, lambda: show(result))
 
 
-def show(result: "ReportResult") -> None:
+def show(result: ReportResult) -> None:
     from smds_cli.cli import display
 
     display.overview(result.lines, result.sessions, result.start, result.end)

@@ -65,7 +65,7 @@ def command(explain: bool, export: Path | None, form: str | None, **options: Any
             exports.export(sessions, form, file)
 
 
-def show(result: "Explanation", explain: bool) -> None:
+def show(result: Explanation, explain: bool) -> None:
     from smds_cli import wording
     from smds_cli.cli import display
     from smds_cli.results.common import REASONS
@@ -91,7 +91,7 @@ def show(result: "Explanation", explain: bool) -> None:
             display.rows((">", ""), ((f"{item.lines:>11,}", item.text) for item in examples))
 
 
-def _show_site(result: "Explanation") -> None:
+def _show_site(result: Explanation) -> None:
     from smds_cli.cli import display
 
     site, calls = result.site, result.lines.dropped.get("call", 0)

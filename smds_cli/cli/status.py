@@ -22,7 +22,7 @@ def command(**options: Any) -> None:
     present(result, options, lambda: show(result))
 
 
-def show(status: "Status") -> None:
+def show(status: Status) -> None:
     from smds_cli import wording
     from smds_cli.cli import display
 

@@ -21,7 +21,7 @@ def zone_named(name: str) -> tzinfo:
 
     try:
         return ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
+    except KeyError, ValueError, OSError:
         raise ConfigError(f"unknown timezone `{name}`. Use a name such as Europe/Paris.") from None
 
 
@@ -59,7 +59,7 @@ def second_of(name: str, text: str, zone: tzinfo, last_hour: int, whole_day: boo
         if whole_day and len(text) <= len(date.min.isoformat()):
             moment += timedelta(days=1)
         return int(moment.replace(tzinfo=moment.tzinfo or zone).timestamp())
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise ConfigError(
             f"bad value for `{name}`: {text}. Write 2025-03-05, 2025-03-05T09:30, or a length "
             "such as 12h, 7d or 4w."

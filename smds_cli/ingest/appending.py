@@ -94,7 +94,7 @@ class Appender:
         mark = self._ledger.mark()
         try:
             self._read_lines(opened, chunker, passage, file, progress)
-        except (InputError, OSError):
+        except InputError, OSError:
             self.take_back(mark)
             raise
         self._queue.afterwards(close)

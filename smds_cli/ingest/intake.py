@@ -51,22 +51,22 @@ class Intake:
             store, settings, readings, ledger, workers, ingested.examples if explain else None
         )
         self._passages: list[Passage] = []
-        self._on_disk = ""
+        self._on_disk, self._met_damage = "", False
         self._progress: Callable[[], None] = lambda: None
 
     def read(
         self, name: str, file: OpenFile, seen: SeenFile, progress: Callable[[int], None]
     ) -> None:
         self._on_disk, self._progress = name, lambda: progress(file.position)
-        if self._attempt(file, seen, 0):
-            return
-        if file.sound_bytes and file.size:
+        self._met_damage = False
+        if not self._attempt(file, seen, 0) and file.sound_bytes and file.size:
             with opened(name) as again:
                 again.limit = file.sound_bytes
                 self._attempt(again, seen, 0)
+        if self._met_damage and file.size:
             self._appender.drain()
-        seen.digest = b"" if file.size is None else file.fingerprint(file.size)
-        self._ledger.saw(file, seen)
+            seen.digest, seen.damaged = file.fingerprint(file.size), file.whole_digest()
+            self._ledger.saw(file, seen)
 
     def _attempt(self, file: OpenFile, seen: SeenFile, depth: int) -> bool:
         """False if it is damaged. What came out of it is then taken back: any line may be wrong."""
@@ -76,6 +76,7 @@ class Intake:
         except NoLogError as error:
             self._skip(file, seen, error)
         except DamagedError as error:
+            self._met_damage = True
             self._appender.take_back(mark)
             del self._ingested.sequence_files[sequence_count:]
             if error.name != file.name:

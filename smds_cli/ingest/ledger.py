@@ -65,6 +65,8 @@ class Ledger:
         known = self._files.get((file.size, file.digest)) if file.digest else None
         if not known or (known.log is not None and known.log not in self.logs):
             return None
+        if known.damaged and known.damaged != opened.whole_digest():
+            return None
         self.saw(opened, known)
         return known
 
@@ -183,7 +185,7 @@ class Ledger:
         for old in replaced:
             self.remove(old)
 
-    def supersede(self, key: bytes | None, after_lines: int, chunk: "Chunk") -> None:
+    def supersede(self, key: bytes | None, after_lines: int, chunk: Chunk) -> None:
         """The unfinished lines that this text completes go at the end, if it proves sound."""
         for record in self.unfinished.finished_by((key, after_lines), chunk):
             self.unfinished.discard(record)

@@ -45,7 +45,7 @@ def ingest(
         reporter.progress("Reading", before_file + within_file, total)
 
     @cache
-    def intake() -> "Intake":
+    def intake() -> Intake:
         from smds_cli.ingest.intake import Intake
 
         books = (ledger, troubles, ingested)

@@ -154,6 +154,6 @@ def _path(name: str) -> str:
 def _stamp(name: str) -> Stamp | None:
     try:
         status = os.stat(name)  # noqa: PTH116
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return Stamp(status.st_size, status.st_mtime_ns) if os.path.isfile(name) else None  # noqa: PTH113

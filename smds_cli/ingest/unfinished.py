@@ -28,7 +28,7 @@ class UnfinishedLines:
         alike, digest = self._slots.pop(record.id, ({}, b""))
         alike.pop(digest, None)
 
-    def finished_by(self, place: Place, chunk: "Chunk") -> list[StoredLog]:
+    def finished_by(self, place: Place, chunk: Chunk) -> list[StoredLog]:
         """Those that the text at this place starts with."""
         sizes = self._at.get(place, {})
         # A table's cells are read in another order, so its unfinished row starts no later one.

@@ -40,7 +40,7 @@ def _of_zip(archive: OpenFile) -> Iterator[tuple[str, Callable[[], Any]]]:
             archive.copy_to(source := exits.enter_context(tempfile.TemporaryFile()))
         try:
             folder = exits.enter_context(zipfile.ZipFile(source))
-        except (zipfile.BadZipFile, NotImplementedError, ValueError):
+        except zipfile.BadZipFile, NotImplementedError, ValueError:
             raise DamagedError(archive.name) from None
         if _OFFICE_FILES.intersection(folder.namelist()):
             raise NoLogError(f"{archive.name}: a spreadsheet or document. Save a table as CSV.")

@@ -62,7 +62,7 @@ class Chunk:
             return replace(lines, hashes=Lines.of(padded(self.identity())).hashes)
         return lines
 
-    def after(self, start: int) -> "Chunk":
+    def after(self, start: int) -> Chunk:
         header = _last_header(self.head(start)) or self.header
         return replace(self, data=self.data[start:], header=header)
 

@@ -63,7 +63,7 @@ class Networks:
         family, bits = (socket.AF_INET6, 128) if ":" in client else (socket.AF_INET, 32)
         try:
             number = int.from_bytes(socket.inet_pton(family, client))
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return False
         return any(first <= number <= last for size, first, last in self._ranges if size == bits)
 
@@ -116,7 +116,7 @@ def network_of(client: str) -> str:
         return start if start.replace(".", "").isdigit() and start.count(".") == 2 else client
     try:
         return socket.inet_pton(socket.AF_INET6, client)[:8].hex()
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return client
 
 

@@ -45,7 +45,7 @@ def unwrap(records: list[bytes]) -> Iterator[tuple[int, bytes]]:
         else:
             try:
                 stream, text, whole = _opened(record)
-            except (msgspec.MsgspecError, RecursionError, ValueError):
+            except msgspec.MsgspecError, RecursionError, ValueError:
                 stream, text, whole = "", record, True
         if whole:
             text = b"".join([*pieces.pop(stream), text]) if stream in pieces else text
@@ -59,7 +59,7 @@ def shipped_line(record: bytes) -> bytes:
     try:
         shipped = _decode_shipped(record)
         return (shipped.log or shipped.message).encode().replace(b"\n", b" ") + b"\n"
-    except (msgspec.MsgspecError, RecursionError, ValueError):
+    except msgspec.MsgspecError, RecursionError, ValueError:
         return b"\n"
 
 

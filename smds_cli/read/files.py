@@ -7,6 +7,7 @@ import stat
 import sys
 import time
 from collections.abc import Callable, Iterator
+from compression import zstd
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -19,7 +20,8 @@ SAMPLE = 8192
 WRITING_SECONDS = 600
 _INPUT_STEP = 1 << 18
 _ZSTD_FRAME = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")  # or a skippable one
-_LONGEST_WINDOW = {100: 31}  # zstd's number for that parameter; as `zstd --long=31` needs
+_LONGEST_WINDOW: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 31}
+"""As `zstd --long=31` needs."""
 
 
 class DamagedError(InputError):
@@ -84,6 +86,13 @@ class OpenFile:
         digest = hashlib.sha256(b"%d" % size)
         for start in (0, size // 2, max(0, size - SAMPLE)):
             digest.update(self.read_at(start, min(SAMPLE, size - start)))
+        return digest.digest()[:16]
+
+    def whole_digest(self) -> bytes:
+        """Of every raw byte. Damage, and so its repair, can lie outside a fingerprint's samples."""
+        digest = hashlib.sha256()
+        for start in range(0, self.size or 0, _INPUT_STEP):
+            digest.update(self.read_at(start, _INPUT_STEP))
         return digest.digest()[:16]
 
     def read_at(self, start: int, size: int) -> bytes:
@@ -181,7 +190,5 @@ def _decompressor_for(magic: bytes) -> Callable[[], Any] | None:
 
         return LZMADecompressor
     if _ZSTD_FRAME.match(magic):
-        from smds_cli.zstd import ZstdDecompressor
-
-        return lambda: ZstdDecompressor(options=_LONGEST_WINDOW)
+        return lambda: zstd.ZstdDecompressor(options=_LONGEST_WINDOW)
     return None

@@ -46,7 +46,7 @@ class Memo:
             new = np.flatnonzero(numbers >= known)
             new = new[np.unique(numbers[new], return_index=True)[1]]
             text = values.tobytes()
-            raws = map(slice, starts[new].tolist(), (starts[new + 1] - 1).tolist())
+            raws = map(slice, starts[new].tolist(), (starts[new + 1] - 1).tolist(), strict=True)
             results = b"".join(map(self._function, map(text.__getitem__, raws)))
             self._results[known : self._count[0]] = np.frombuffer(results, self._kind)
         return self._results.take(numbers)

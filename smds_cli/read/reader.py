@@ -84,12 +84,12 @@ def read_chunk(
     return result
 
 
-def formats_for(reading: Reading, status_place: int = UNTOLD) -> "Formats":
+def formats_for(reading: Reading, status_place: int = UNTOLD) -> Formats:
     return _formats(msgspec.json.encode(reading), status_place)
 
 
 @lru_cache(32)
-def _formats(reading: bytes, status_place: int) -> "Formats":
+def _formats(reading: bytes, status_place: int) -> Formats:
     return Formats(msgspec.json.decode(reading, type=Reading), status_place)
 
 

@@ -4,14 +4,13 @@ import hashlib
 from collections.abc import Collection, Iterator
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
 from smds_cli.crawler_list import list_path
 from smds_cli.store.database import Store
 
-Value = TypeVar("Value")
 RESULT, SELECTED_RESULT = "result", "selected result"
 """Kept apart, so that questions about a part of the history never push out the whole's answers."""
 
@@ -32,7 +31,7 @@ def _build() -> bytes:
     return digest.digest()
 
 
-def recall(store: Store, kind: str, key: bytes, value_type: type[Value]) -> Value | None:
+def recall[Value](store: Store, kind: str, key: bytes, value_type: type[Value]) -> Value | None:
     query = "select data from memos where kind = ? and key = ?"
     row = store.sql.execute(query, [kind, key]).fetchone()
     return store.unpack(row[0], value_type) if row else None
@@ -87,7 +86,7 @@ def add_slice(store: Store, span: tuple[int, int], margin: int, summary: Any, da
     store.sql.execute("insert into slices values (?, ?, ?, ?, ?)", row)
 
 
-def slice_summaries(store: Store, summary_type: type[Value]) -> Iterator[Value]:
+def slice_summaries[Value](store: Store, summary_type: type[Value]) -> Iterator[Value]:
     for (summary,) in store.sql.execute("select summary from slices order by first"):
         yield store.unpack(summary, summary_type)
 

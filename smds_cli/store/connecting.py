@@ -4,12 +4,12 @@ import secrets
 import sqlite3
 import tempfile
 from collections.abc import Iterator
+from compression import zstd
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import msgspec
 
-from smds_cli import zstd
 from smds_cli.errors import BusyError, StateError
 from smds_cli.store.database import FILE_NAME, Store
 from smds_cli.store.migrations import FORMAT_VERSION, migrate

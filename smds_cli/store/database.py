@@ -1,18 +1,18 @@
 """An open store: its transaction, its few single values, and how values are packed."""
 
 import sqlite3
+from compression import zstd
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
-from smds_cli import zstd
-
 FILE_NAME = "store.sqlite"
 _PACKED = b"z"
-_CHECKSUM_FLAG, _LEVEL = 201, 100  # zstd's numbers for these parameters
-
-Value = TypeVar("Value")
+_OPTIONS: dict[int, int] = {
+    zstd.CompressionParameter.compression_level: 1,
+    zstd.CompressionParameter.checksum_flag: 1,
+}
 
 
 class Store:
@@ -44,13 +44,13 @@ class Store:
         data = msgspec.msgpack.encode(value)
         if not self.lasting:
             return data
-        return _PACKED + zstd.compress(data, options={_LEVEL: 1, _CHECKSUM_FLAG: 1})
+        return _PACKED + zstd.compress(data, options=_OPTIONS)
 
-    def unpack(self, data: bytes | memoryview, kind: type[Value]) -> Value:
+    def unpack[Value](self, data: bytes | memoryview, kind: type[Value]) -> Value:
         body = zstd.decompress(memoryview(data)[len(_PACKED) :]) if self.lasting else data
         return msgspec.msgpack.decode(body, type=kind)
 
-    def meta(self, name: str, kind: type[Value]) -> Value | None:
+    def meta[Value](self, name: str, kind: type[Value]) -> Value | None:
         row = self.sql.execute("select value from meta where name = ?", [name]).fetchone()
         return msgspec.json.decode(row[0], type=kind) if row else None
 

@@ -52,6 +52,7 @@ class SeenFile(msgspec.Struct):
     header: str = ""
     reading: int = 0
     is_no_log: bool = False
+    damaged: bytes = b""  # the digest of all of it, if it is
 
 
 def stored_logs(store: Store) -> list[StoredLog]:

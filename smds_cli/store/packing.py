@@ -1,12 +1,12 @@
 """Named columns of integers as bytes."""
 
 from collections.abc import Mapping
+from compression import zstd
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from smds_cli import zstd
 from smds_cli.model import Array, Columns, row_count
 from smds_cli.store.database import Store
 

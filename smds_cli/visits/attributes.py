@@ -77,5 +77,7 @@ def _labels(
         )
     arguments = (map(values.__getitem__, which[firsts].tolist()) for values, which in fields)
     names: dict[str | None, int] = {}
-    codes = [names.setdefault(name, len(names)) for name in map(attribute.of, *arguments)]
+    codes = [
+        names.setdefault(name, len(names)) for name in map(attribute.of, *arguments, strict=True)
+    ]
     return Labels(np.array(codes, np.int32)[combinations], list(names))

@@ -46,7 +46,7 @@ class Calendar:
     complete: Array  # False where the log starts or ends well inside the bucket
 
     @classmethod
-    def of(cls, starts: Array, zone: tzinfo, unit: Unit | None = None) -> "Calendar":
+    def of(cls, starts: Array, zone: tzinfo, unit: Unit | None = None) -> Calendar:
         """Weeks end with the last complete day, whatever its weekday. `starts` is not empty."""
         first, last = span(starts)
         unit = unit or (

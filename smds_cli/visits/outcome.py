@@ -32,6 +32,6 @@ class Outcome:
             found = dict(zip(values[top].tolist(), counts[top].tolist(), strict=True))
             self.examples.setdefault(reason, Counter()).update(found)
 
-    def add_examples(self, other: "Outcome") -> None:
+    def add_examples(self, other: Outcome) -> None:
         for reason, examples in other.examples.items():
             self.examples.setdefault(reason, Counter()).update(examples)

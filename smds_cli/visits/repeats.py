@@ -3,7 +3,6 @@
 from bisect import bisect_left
 from collections.abc import Callable
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 
@@ -20,13 +19,13 @@ from smds_cli.visits.urls import Urls
 
 MEMO = "repeats"
 
-Value = TypeVar("Value")
-
 
 def find_repeats(store: Store, urls: Urls, settings: Settings) -> Surplus:
     overlaps, keys = Overlaps(store), list[bytes]()
 
-    def remembered(kind: type[Value], compute: Callable[[], Value], *inputs: object) -> Value:
+    def remembered[Value](
+        kind: type[Value], compute: Callable[[], Value], *inputs: object
+    ) -> Value:
         keys.append(cache.key_of(settings.pages, settings.site, settings.bots, inputs))
         if (value := cache.recall(store, MEMO, keys[-1], kind)) is None:
             cache.remember(store, MEMO, keys[-1], value := compute())

@@ -1,11 +1,11 @@
 """The stored lines that repeat those of another log, by block."""
 
 from collections import Counter, defaultdict
+from compression import zstd
 
 import msgspec
 import numpy as np
 
-from smds_cli import zstd
 from smds_cli.facts import Table
 from smds_cli.model import Array, Columns, run_starts, take
 from smds_cli.store import blocks, cache

@@ -17,7 +17,7 @@ def rng():
 def test_similarity_is_the_cosine(rng):
     left, right = random_sets(rng, 200), random_sets(rng, 200)
     found = problem_of([[0]]).similarity(rows_of(left), rows_of(right))
-    assert found == pytest.approx(list(map(naive.cosine, left, right)))
+    assert found == pytest.approx(list(map(naive.cosine, left, right, strict=True)))
 
 
 @pytest.mark.parametrize("operator", ["cross", "swap"])

@@ -5,11 +5,11 @@ import io
 import os
 import tarfile
 import zipfile
+from compression import zstd
 
 import pytest
 
 import smds_cli
-from smds_cli import zstd
 from smds_cli.errors import InputError
 from tests.logs import counts, line, pages, visit
 

@@ -5,12 +5,12 @@ import gzip
 import lzma
 import random
 import time
+from compression import zstd
 from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
 
 import smds_cli
-from smds_cli import zstd
 from smds_cli.ingest import appending
 from smds_cli.visits import slices
 from tests.logs import T0, counts, line, pages, records, visit

@@ -1,7 +1,9 @@
 """Trouble in one file holds back no other, is told once, and can be made good."""
 
 import gzip
+import io
 import os
+import zipfile
 
 import pytest
 
@@ -232,3 +234,19 @@ def test_a_format_that_is_refused_is_not_remembered(smds, write, state):
 def test_a_new_format_replaces_no_log_by_a_part_of_it(write, state):
     counts(write(GOOD), state=state)
     assert pages(write(GOOD[:1], "part"), state=state, log_format=PIPED) == [["/a", "/b"]]
+
+
+@pytest.mark.parametrize("name", ["old.gz", "old.zip"])
+def test_a_restored_archive_is_read_though_one_byte_is_all_that_differs(
+    write, site_log, state, name
+):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr("a.log", site_log)
+    sound = packed.getvalue() if name.endswith("zip") else gzip.compress(site_log, 0)
+    harmed = bytearray(sound)
+    harmed[len(sound) // 4] ^= 1
+    logs = [write(GOOD), write(bytes(harmed), name)]
+    with pytest.raises(smds_cli.MissedError):
+        counts(logs, state=state)
+    write(sound, name)
+    assert (counts(logs, state=state), missed(state)) == (counts(logs), [])

@@ -27,10 +27,10 @@ class Archive:
         nothing = Centres.of_rows(np.empty((0, WIDTH), np.int32))
         return cls(nothing, np.empty(0, np.int64), np.empty(0), 1)
 
-    def at(self, index: Array) -> "Archive":
+    def at(self, index: Array) -> Archive:
         return Archive(self.centres.at(index), self.ids[index], self.support[index], self.next_id)
 
-    def updated(self, found: Centres, support: Array, capacity: int) -> "Archive":
+    def updated(self, found: Centres, support: Array, capacity: int) -> Archive:
         """Let a batch's profiles refresh the entries that they match, and add the rest."""
         matched, entries = match(found.cosines(self.centres), SAME_PROFILE_COSINE)
         new = np.argsort(-support, kind="stable")
@@ -46,7 +46,7 @@ class Archive:
         live[entries] = True
         return Archive(centres, ids, totals, self.next_id + len(new))._trimmed(live, capacity)
 
-    def _trimmed(self, live: Array, capacity: int) -> "Archive":
+    def _trimmed(self, live: Array, capacity: int) -> Archive:
         """Of two that have drifted together keep the larger; then evict the smallest dormant."""
         kept = np.ones(len(self.ids), np.bool_)
         moved = np.flatnonzero(live)

@@ -57,7 +57,7 @@ class Centres:
     def __len__(self) -> int:
         return len(self.pages)
 
-    def at(self, index: Array) -> "Centres":
+    def at(self, index: Array) -> Centres:
         return Centres(self.pages[index], self.weights[index])
 
     def cores(self) -> Array:
@@ -66,7 +66,7 @@ class Centres:
         inside = np.arange(WIDTH) <= cosines.argmax(axis=1)[:, None]
         return np.sort(np.where(inside, self.pages, np.int32(PAD)), axis=1)
 
-    def cosines(self, others: "Centres") -> Array:
+    def cosines(self, others: Centres) -> Array:
         """A row for each of these profiles, and a column for each of the others."""
         products = np.zeros((len(self), len(others)))
         multiply_rows(self.pages, self._unit_weights, *others._by_page(0), products)
@@ -91,21 +91,21 @@ class Centres:
         nearest, cosines = self.nearest(sessions, page_count)
         return np.where(cosines[0] >= min_cosine, nearest[0], np.int16(-1))
 
-    def blended(self, others: "Centres", rate: Array | float) -> "Centres":
+    def blended(self, others: Centres, rate: Array | float) -> Centres:
         """Each profile moved by `rate` towards the other in its row."""
         pages, weights = np.full_like(self.pages, PAD), np.zeros_like(self.weights)
         own, theirs = (1 - rate) * self.weights, rate * others.weights
         blend_rows(self.pages, own, others.pages, theirs, MIN_BLENDED, pages, weights)
         return Centres(pages, weights)
 
-    def moved(self, index: Array, targets: "Centres", rate: Array | float) -> "Centres":
+    def moved(self, index: Array, targets: Centres, rate: Array | float) -> Centres:
         """The same profiles, with those at `index` blended with the targets."""
         pages, weights = self.pages.copy(), self.weights.copy()
         blend = self.at(index).blended(targets, rate)
         pages[index], weights[index] = blend.pages, blend.weights
         return Centres(pages, weights)
 
-    def merged(self, keepers: Array, absorbed: Array, support: Array) -> "Centres":
+    def merged(self, keepers: Array, absorbed: Array, support: Array) -> Centres:
         rate = support[absorbed] / (support[keepers] + support[absorbed])
         grown = self.moved(keepers, self.at(absorbed), rate[:, None])
         return grown.at(np.delete(np.arange(len(self)), absorbed))

@@ -24,17 +24,19 @@ class Inheritance(msgspec.Struct):
     next_id: int = 1
 
     @classmethod
-    def of(cls, archive: Archive, names: Sequence[str]) -> "Inheritance":
+    def of(cls, archive: Archive, names: Sequence[str]) -> Inheritance:
         centres = archive.centres
         rows = zip(centres.pages.tolist(), centres.weights.tolist(), strict=True)
         pages = (
             {names[page]: weight for page, weight in zip(*row, strict=True) if page != PAD}
             for row in rows
         )
-        profiles = map(KeptProfile, archive.ids.tolist(), archive.support.tolist(), pages)
+        profiles = map(
+            KeptProfile, archive.ids.tolist(), archive.support.tolist(), pages, strict=True
+        )
         return cls(list(profiles), archive.next_id)
 
-    def among(self, pages: Container[str]) -> "Inheritance":
+    def among(self, pages: Container[str]) -> Inheritance:
         """Without any other page, and without the profiles that this would turn into others."""
         profiles = []
         for profile in self.profiles:

@@ -42,7 +42,7 @@ class Memory:
         bits = np.empty((0, ACTIVATION_BITS), np.bool_)
         return cls(_padded([]), bits, Archive.empty(), Sequences.of([]))
 
-    def compacted(self) -> tuple["Memory", Array]:
+    def compacted(self) -> tuple[Memory, Array]:
         """The same with pages numbered from 0, in the same order, and the old numbers."""
         held = (self.rows, self.archive.centres.pages)
         used = distinct(
@@ -52,7 +52,7 @@ class Memory:
         ranks[used] = np.arange(len(used))
         return self.renumbered(ranks), used
 
-    def renumbered(self, numbers: Array) -> "Memory":
+    def renumbered(self, numbers: Array) -> Memory:
         centres = self.archive.centres
         centres = Centres(_renumbered(centres.pages, numbers), centres.weights)
         return Memory(
@@ -79,7 +79,7 @@ class Memory:
         return msgspec.msgpack.encode(stored)
 
     @classmethod
-    def decode(cls, state: bytes, pages: Sequence[str]) -> "Memory":
+    def decode(cls, state: bytes, pages: Sequence[str]) -> Memory:
         try:
             stored = msgspec.msgpack.decode(state, type=_Stored)
             rows, profiles = _padded(stored.rows), _padded(stored.profile_pages)

@@ -82,13 +82,13 @@ class Population:
         fitness: Array = (shares * self.fitness).sum(axis=1)
         return fitness
 
-    def with_rows(self, slots: Array, rows: Array, problem: Problem) -> "Population":
+    def with_rows(self, slots: Array, rows: Array, problem: Problem) -> Population:
         genes, fitness = self.genes.copy(), self.fitness.copy()
         _rows(genes)[slots] = rows
         fitness.flat[slots] = problem.fitness(rows)
         return Population(genes, self.activation_bits, fitness)
 
-    def at(self, index: Array | tuple[Array, Array]) -> "Population":
+    def at(self, index: Array | tuple[Array, Array]) -> Population:
         return Population(self.genes[index], self.activation_bits[index], self.fitness[index])
 
 

@@ -85,7 +85,7 @@ def choose(
 
 def _worth(pattern: Pattern) -> float:
     """`a > a` says only that a visitor came back from somewhere, so it needs a clear lead."""
-    return 0.7 if any(map(operator.eq, pattern, pattern[1:])) else 1.0
+    return 0.7 if any(map(operator.eq, pattern, pattern[1:], strict=False)) else 1.0
 
 
 def _confidence(pattern: Pattern, clustered: int, count: int) -> float:

@@ -112,7 +112,7 @@ class Alignments:
     entries: Array  # CLUSTER, COLUMN, USERS, PAGE and WEIGHT, in order of the first, second, fourth
 
     @classmethod
-    def of(cls, mined: list[MinedBatch], page_numbers: list[Array]) -> "Alignments":
+    def of(cls, mined: list[MinedBatch], page_numbers: list[Array]) -> Alignments:
         sizes = [np.frombuffer(batch.sizes, "<i4") for batch in mined]
         firsts = offsets_of([len(some) for some in sizes])
         parts = [np.empty((5, 0), np.int32)]

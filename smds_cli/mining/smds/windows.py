@@ -2,19 +2,16 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import Generic, TypeVar
-
-Key = TypeVar("Key")
 
 
 @dataclass
-class Window(Generic[Key]):
+class Window[Key]:
     first: int
     last: int
     counts: Counter[Key]
 
 
-class TiltedWindows(Generic[Key]):
+class TiltedWindows[Key]:
     """All patterns share one layout, so each window holds the counts of all."""
 
     def __init__(self) -> None:

@@ -32,13 +32,13 @@ _decode_any = msgspec.json.Decoder(dict)
 @dataclass(frozen=True, eq=False)
 class JsonFormat:
     layout: Layout
-    decoder: "msgspec.json.Decoder[Any]"
+    decoder: msgspec.json.Decoder[Any]
 
     def rewrite(self, text: bytes, count: int) -> bytes:
         """The lines, each cut down to the layout's keys; `0` stands for a line that is no JSON."""
         try:
             records = self.decoder.decode_lines(text)
-        except (msgspec.MsgspecError, RecursionError, UnicodeError):
+        except msgspec.MsgspecError, RecursionError, UnicodeError:
             records = []
         if len(records) != count:
             records = [_decode(self.decoder, line) or 0 for line in text.split(b"\n")[:count]]
@@ -91,7 +91,7 @@ def _record_type(wanted: Wanted, steps: list[Step]) -> Any:
     return msgspec.defstruct("Record", members, rename=names, frozen=True, gc=False)
 
 
-def _decode(decoder: "msgspec.json.Decoder[Any]", line: bytes) -> Any:
+def _decode(decoder: msgspec.json.Decoder[Any], line: bytes) -> Any:
     try:
         try:
             return decoder.decode(line)
@@ -99,7 +99,7 @@ def _decode(decoder: "msgspec.json.Decoder[Any]", line: bytes) -> Any:
             # nginx writes nothing for an unset variable that is not in quotes.
             filled = _STRING_OR_GAP.sub(lambda match: match[1] or b"null", line[:65536])
             return decoder.decode(_ESCAPE.sub(_as_json_escape, filled))
-    except (msgspec.MsgspecError, RecursionError, UnicodeError):
+    except msgspec.MsgspecError, RecursionError, UnicodeError:
         return None
 
 

@@ -34,7 +34,7 @@ class Layout:
     words: list[str]  # the word fields that it has, but for those that every scan numbers
 
     @classmethod
-    def of(cls, name: str, steps: Iterable[Step], dialect: Dialect) -> "Layout":
+    def of(cls, name: str, steps: Iterable[Step], dialect: Dialect) -> Layout:
         text, rows, scales = bytearray(USUAL_PATTERNS), [], dict[str, float]()
         for step in steps:
             slot = SLOT.get(step.field, SKIP)

@@ -32,7 +32,7 @@ class Lines:
     has_json: bool
 
     @classmethod
-    def of(cls, data: Array) -> "Lines":
+    def of(cls, data: Array) -> Lines:
         """`data` is padded. A last line needs no newline."""
         size = len(data) - PADDING
         room = size // 48 + 16

@@ -78,7 +78,7 @@ class Values(NamedTuple):
     def listed(self) -> list[bytes]:
         return self.text[:-PADDING].tobytes().split(b"\n")[:-1]
 
-    def only(self, numbers: Array) -> "Values":
+    def only(self, numbers: Array) -> Values:
         """The other values keep their places, but are empty."""
         text, kept = self.text[:-PADDING], np.bincount(numbers, minlength=self.size) > 0
         ends = text == ord("\n")
@@ -97,7 +97,7 @@ class Scan:
     first_second: int
     stops: Array  # for the first lines tried, where reading stopped
 
-    def with_texts_of(self, senders: Array) -> "Scan":
+    def with_texts_of(self, senders: Array) -> Scan:
         """With no text left that only other senders than this mask's brought."""
         tables = [take(self.senders, senders)]
         tables += [take(rows, senders[rows["sender"]]) for rows in self.tables.values()]

@@ -13,7 +13,7 @@ class Branch:
     steps: Steps
     support: int  # of the pattern that ends here, or 0
     total: int  # of all patterns that pass through it, shown or not
-    children: list["Branch"] = field(default_factory=list)
+    children: list[Branch] = field(default_factory=list)
 
 
 def strongest_branches(tree: Tree, most_nodes: int) -> tuple[list[Branch], int]:

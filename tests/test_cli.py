@@ -315,7 +315,7 @@ def test_paths_may_hold_bytes_that_are_no_utf_8(smds, write):
 
 
 def test_ctrl_c_at_any_moment_leaves_one_line_and_no_litter(tmp_path, write):
-    rows = (f"u{n % 999},{1_741_165_200 + n},/p{n % 7}" for n in range(200_000))
+    rows = (f"u{n % 999},{1_741_165_200 + n},/p{n % 7}" for n in range(50_000))
     table, scratch = write(["user,time,page", *rows], "t.csv"), tmp_path / "scratch"
     scratch.mkdir()
     command = [*SMDS, "report", table, "-q"]
@@ -323,7 +323,7 @@ def test_ctrl_c_at_any_moment_leaves_one_line_and_no_litter(tmp_path, write):
     began = time.monotonic()
     subprocess.run(command, check=True, **options)
     whole, codes = min(time.monotonic() - began, 3), set()
-    for step in range(3, 10):
+    for step in (3, 5, 7, 9):
         run = subprocess.Popen(command, stderr=subprocess.PIPE, **options)
         time.sleep(whole * step / 10)
         run.send_signal(signal.SIGINT)

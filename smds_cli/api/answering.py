@@ -1,6 +1,6 @@
 """Gives each answer the stages that it needs, unless the store remembers its result.
 
-The miners are imported late, so that a run with nothing new never loads the compiler.
+The miners are imported lazily, so that a run with nothing new never loads the compiler.
 """
 
 from smds_cli.answers import overview as overview_answer
@@ -12,17 +12,21 @@ from smds_cli.results.changes import ChangesResult
 from smds_cli.results.journeys import MineResult
 from smds_cli.results.paths import Overview, PathsResult
 from smds_cli.results.profiles import ProfilesResult
+lazy from smds_cli.answers import changes as changes_answer
+lazy from smds_cli.answers import journeys as journeys_answer
+lazy from smds_cli.answers import profiles as profiles_answer
+lazy from smds_cli.api.evolving import evolve
 
 
 def journeys(stages: Stages) -> MineResult:
     run = stages.run
 
     def compute() -> MineResult:
-        from smds_cli.answers import journeys as answer
-
         mined, alignments = stages.clusters
         run.reporter.progress("Counting", 0, None)
-        return answer.journeys(stages.scope, mined, alignments, run.settings, run.workers.threads)
+        return journeys_answer.journeys(
+            stages.scope, mined, alignments, run.settings, run.workers.threads
+        )
 
     result = remembered(stages, MineResult, compute)
     if result.tree.evicted_patterns:
@@ -33,13 +37,10 @@ def journeys(stages: Stages) -> MineResult:
 
 def profiles(stages: Stages) -> ProfilesResult:
     def compute() -> ProfilesResult:
-        from smds_cli.answers import profiles as answer
-        from smds_cli.api.evolving import evolve
-
         # Whatever is selected, the whole history is learnt, so that an id means one profile.
         scope, history, numbers = stages.scope, stages.history.sessions, stages.selection.numbers
         miner = evolve(stages.run, history)
-        return answer.profiles(scope, miner, history, numbers, stages.run.settings.top)
+        return profiles_answer.profiles(scope, miner, history, numbers, stages.run.settings.top)
 
     note_profiling(stages.run)
     return remembered(stages, ProfilesResult, compute)
@@ -47,9 +48,7 @@ def profiles(stages: Stages) -> ProfilesResult:
 
 def changes(stages: Stages) -> ChangesResult:
     def compute() -> ChangesResult:
-        from smds_cli.answers import changes as answer
-
-        return answer.changes(stages.scope, lambda: stages.clusters[1], stages.run.settings)
+        return changes_answer.changes(stages.scope, lambda: stages.clusters[1], stages.run.settings)
 
     return remembered(stages, ChangesResult, compute)
 

@@ -31,6 +31,7 @@ from smds_cli.results.status import Explanation, Forgotten, Status
 from smds_cli.store import retention
 from smds_cli.store.connecting import open_store
 from smds_cli.visits.ties import with_ties_broken
+lazy from smds_cli.render.html.report import render
 
 REPORT = "report.html"
 
@@ -173,8 +174,6 @@ def forget(
 
 
 def _report_files(result: ReportResult, where: tuple[str, ...]) -> dict[str, bytes]:
-    from smds_cli.render.html.report import render
-
     return {
         **documents.journey_files(result.mine),
         **documents.profile_files(result.profiles, trends=True),

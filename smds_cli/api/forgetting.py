@@ -10,6 +10,8 @@ from smds_cli.config.settings import PROFILE_SHAPING, Settings
 from smds_cli.errors import ConfigError
 from smds_cli.store import blocks, retention
 from smds_cli.store.traffic import LONG_SILENCE_DAYS, last_sustained_hour
+lazy from smds_cli.api.evolving import bequeath
+lazy from smds_cli.visits.history import make_history
 
 
 def apply_retention(run: Run) -> None:
@@ -57,9 +59,6 @@ def note_profiling(run: Run) -> None:
 
 def _keep_names(run: Run, second: int) -> None:
     """The main host and the profiles' ids come from the oldest sessions, but must not change."""
-    from smds_cli.api.evolving import bequeath
-    from smds_cli.visits.history import make_history
-
     store, profiled = run.store, run.store.meta("profiled", Layer)
     if profiled and not (run.named_logs and run.command in ("dynaweb", "report")):
         now = layer_from(run.settings, Settings.__struct_fields__)

@@ -30,6 +30,7 @@ from smds_cli.reporter import Progress, Reporter, logger
 from smds_cli.results.status import LastRun
 from smds_cli.store.connecting import open_store
 from smds_cli.workers import Workers
+lazy from smds_cli.visits.selection import conditions
 
 PathName = str | os.PathLike[str]
 Logs = PathName | Iterable[PathName]
@@ -105,8 +106,6 @@ def _check_selection(settings: Settings) -> None:
     """A slip of the pen should show before the logs are read."""
     period(settings, None)
     if settings.where:
-        from smds_cli.visits.selection import conditions
-
         conditions(settings)
 
 

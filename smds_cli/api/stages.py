@@ -1,10 +1,9 @@
 """The stages between the store and the answers. Each runs once, and only if an answer needs it.
 
-Their modules are imported late, so that a run with nothing new never loads the compiler.
+Their modules are imported lazily, so that a run with nothing new never loads the compiler.
 """
 
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from smds_cli.answers.scope import Scope
 from smds_cli.api.run import Run
@@ -12,11 +11,10 @@ from smds_cli.config.clock import is_relative, period, zone_named
 from smds_cli.errors import ConfigError
 from smds_cli.store import logs
 from smds_cli.store.traffic import last_sustained_hour
-
-if TYPE_CHECKING:
-    from smds_cli.mining.smds.batch import Alignments, MinedBatch
-    from smds_cli.visits.history import History
-    from smds_cli.visits.selection import Selection
+lazy from smds_cli.api.clusters import cluster_batches
+lazy from smds_cli.mining.smds.batch import Alignments, MinedBatch
+lazy from smds_cli.visits.history import History, history_of_sequences, make_history
+lazy from smds_cli.visits.selection import Selection, select
 
 
 class Stages:
@@ -27,8 +25,6 @@ class Stages:
 
     @cached_property
     def history(self) -> History:
-        from smds_cli.visits.history import history_of_sequences, make_history
-
         run, settings = self.run, self.run.settings
         if run.ingested.sequence_files:
             if settings.since or settings.until:
@@ -41,8 +37,6 @@ class Stages:
 
     @cached_property
     def selection(self) -> Selection:
-        from smds_cli.visits.selection import select
-
         settings, last_hour = self.run.settings, None
         if is_relative(settings.since) or is_relative(settings.until):
             last_hour = last_sustained_hour(self.run.store, zone_named(settings.timezone))
@@ -64,6 +58,4 @@ class Stages:
 
     @cached_property
     def clusters(self) -> tuple[list[MinedBatch], Alignments]:
-        from smds_cli.api.clusters import cluster_batches
-
         return cluster_batches(self.run, self.scope.sessions)

@@ -10,12 +10,12 @@ import sys
 from contextlib import suppress
 from typing import Any, NoReturn
 
+lazy from smds_cli.cli.group import run_command
+
 INTERRUPTED = 130
 
 
 def run(arguments: list[str] | None = None) -> int:
-    from smds_cli.cli.group import run_command
-
     return run_command(arguments)
 
 

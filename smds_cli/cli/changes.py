@@ -1,14 +1,15 @@
 """`smds changes`"""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+lazy from rich.text import Text
 
 import smds_cli
 from smds_cli.cli.options import call, present, setting_options, shared_options
-
-if TYPE_CHECKING:
-    from smds_cli.results.changes import ChangesResult
+lazy from smds_cli import wording
+lazy from smds_cli.cli import display
+lazy from smds_cli.results.changes import ChangesResult
 
 CHANGE_OPTIONS = "period:LENGTH baseline_periods:N significance:N min_ratio:N"
 COLOURS = {"new": "green", "rising": "green", "falling": "yellow", "gone": "red"}
@@ -27,11 +28,6 @@ def command(**options: Any) -> None:
 
 
 def show(result: ChangesResult) -> None:
-    from rich.text import Text
-
-    from smds_cli import wording
-    from smds_cli.cli import display
-
     display.overview(result.lines, result.sessions, result.start, result.end)
     if result.latest:
         display.line(f"\n{wording.comparison(result)}")

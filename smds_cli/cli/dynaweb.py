@@ -1,14 +1,15 @@
 """`smds dynaweb`"""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+lazy from rich.text import Text
 
 import smds_cli
 from smds_cli.cli.options import call, present, shared_options
-
-if TYPE_CHECKING:
-    from smds_cli.results.profiles import Profile, ProfilesResult
+lazy from smds_cli import wording
+lazy from smds_cli.cli import display
+lazy from smds_cli.results.profiles import Profile, ProfilesResult
 
 SPARK_WIDTH, PAGES_SHOWN = 14, 3
 
@@ -26,11 +27,6 @@ def command(**options: Any) -> None:
 
 
 def show(result: ProfilesResult, trends: bool) -> None:
-    from rich.text import Text
-
-    from smds_cli import wording
-    from smds_cli.cli import display
-
     def row(profile: Profile) -> list[Any]:
         pages = list(profile.pages.items())[:PAGES_SHOWN]
         detail = ", ".join(f"{page} {weight:.0%}" for page, weight in pages)

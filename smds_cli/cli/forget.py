@@ -1,14 +1,14 @@
 """`smds forget`"""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 import smds_cli
 from smds_cli.cli.options import call, manner_options, present, setting_options
-
-if TYPE_CHECKING:
-    from smds_cli.results.status import Forgotten
+lazy from smds_cli import wording
+lazy from smds_cli.cli import display
+lazy from smds_cli.results.status import Forgotten
 
 
 @click.command("forget")
@@ -30,9 +30,6 @@ def command(**options: Any) -> None:
 
 
 def show(result: Forgotten) -> None:
-    from smds_cli import wording
-    from smds_cli.cli import display
-
     cut_off = f"keeps nothing from before {result.before}, and " if result.before else ""
     display.line(
         f"Erased {wording.counted(result.lines, 'line')}. "

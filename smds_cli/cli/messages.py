@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+lazy from tqdm import tqdm
+
 
 def safe(text: str) -> str:
     """Text from a log or a file name must not steer the terminal."""
@@ -42,8 +44,6 @@ class Messenger(logging.Handler):
         if not self._on_terminal:
             return
         if stage != self._stage:
-            from tqdm import tqdm
-
             self.end_progress()
             layout = "{l_bar}{bar}| {remaining}" if total else "{desc}..."
             width = min(shutil.get_terminal_size().columns, 80) - 1

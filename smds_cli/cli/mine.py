@@ -1,14 +1,14 @@
 """`smds mine`"""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 import smds_cli
 from smds_cli.cli.options import call, present, setting_options, shared_options
-
-if TYPE_CHECKING:
-    from smds_cli.results.journeys import Journey, JourneysResult
+lazy from smds_cli import wording
+lazy from smds_cli.cli import display
+lazy from smds_cli.results.journeys import Journey, JourneysResult
 
 JOURNEY_OPTIONS = (
     "min_length:N max_length:N starts_at:PAGE through:PAGE ends_at:PAGE min_size:N "
@@ -31,9 +31,6 @@ def command(**options: Any) -> None:
 
 
 def show(result: JourneysResult) -> None:
-    from smds_cli import wording
-    from smds_cli.cli import display
-
     def table(title: str, journeys: list[Journey]) -> None:
         rows = (
             (item.sessions, wording.percent(item.share), item.direct, display.path(item.steps))

@@ -11,6 +11,8 @@ from smds_cli.cli.messages import messages
 from smds_cli.config.load import find, read_config
 from smds_cli.config.settings import DEFAULT_OUTPUT
 from smds_cli.errors import MissedError
+lazy from smds_cli.cli import display
+lazy from smds_cli.render.documents import as_json
 
 Value = TypeVar("Value")
 
@@ -84,14 +86,10 @@ def present(
     result: Any, options: dict[str, Any], show: Callable[[], None], files: str = ""
 ) -> None:
     if options["as_json"]:
-        from smds_cli.render.documents import as_json
-
         sys.stdout.buffer.write(as_json(result))
     elif not options["quiet"]:
         show()
         if files:
-            from smds_cli.cli import display
-
             configured = read_config(Path(options["config"])) if options["config"] else {}
             folder = options["output"] or configured.get("output", DEFAULT_OUTPUT)
             display.line(f"\nResults: {Path(folder, files)}", "dim")

@@ -1,15 +1,16 @@
 """`smds paths`"""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 import smds_cli
 from smds_cli.cli.options import call, present, shared_options
-
-if TYPE_CHECKING:
-    from smds_cli.results.paths import Failed, FunnelStep, Neighbours, PathsResult, Ranking
+lazy from smds_cli import wording
+lazy from smds_cli.cli import display
+lazy from smds_cli.results.paths import Failed, FunnelStep, Neighbours, PathsResult, Ranking
+lazy from smds_cli.wording import duration
 
 PAGES_SHOWN, LEAKS_SHOWN = 10, 5
 
@@ -35,8 +36,6 @@ def command(**options: Any) -> None:
 
 
 def show(result: PathsResult, in_full: bool) -> None:
-    from smds_cli.cli import display
-
     display.overview(result.lines, result.sessions, result.start, result.end)
     if result.page:
         _show_page(result.page, None if in_full else PAGES_SHOWN)
@@ -47,9 +46,6 @@ def show(result: PathsResult, in_full: bool) -> None:
 
 
 def _show_page(page: Neighbours, most: int | None) -> None:
-    from smds_cli import wording
-    from smds_cli.cli import display
-
     views, sessions = wording.counted(page.views, "view"), wording.counted(page.sessions, "session")
     display.line(f"\n{page.page}: {views} in {sessions}.", "bold")
     for title, edge, count, ranking in (
@@ -64,10 +60,6 @@ def _show_page(page: Neighbours, most: int | None) -> None:
 
 
 def _show_funnel(funnel: list[FunnelStep], most: int | None) -> None:
-    from smds_cli import wording
-    from smds_cli.cli import display
-    from smds_cli.wording import duration
-
     def share(count: int, total: int) -> str:
         return wording.percent(count / total) if total else ""
 
@@ -96,8 +88,6 @@ def _show_funnel(funnel: list[FunnelStep], most: int | None) -> None:
 def _shares(
     edge: str, edge_count: int, ranking: Ranking, total: int, most: int | None
 ) -> Iterator[tuple[int, str, str]]:
-    from smds_cli import wording
-
     listed = [(item.page, item.count) for item in ranking.pages[:most]]
     others = ranking.total - sum(count for _, count in listed)
     for label, count in [(edge, edge_count), *listed, ("(other pages)", others)]:
@@ -106,8 +96,6 @@ def _shares(
 
 
 def _show_failed(title: str, failed: Failed, most: int | None) -> None:
-    from smds_cli.cli import display
-
     rows = (
         (item.count, item.status, display.path([[item.came_from or "(no page)"], [item.page]]))
         for item in failed.requests[:most]

@@ -1,6 +1,6 @@
 """`smds report`"""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 import msgspec
@@ -9,9 +9,8 @@ import smds_cli
 from smds_cli.cli.changes import CHANGE_OPTIONS
 from smds_cli.cli.messages import safe
 from smds_cli.cli.options import call, present, setting_options, shared_options
-
-if TYPE_CHECKING:
-    from smds_cli.results.report import ReportResult
+lazy from smds_cli.cli import display
+lazy from smds_cli.results.report import ReportResult
 
 
 @click.command("report")
@@ -29,8 +28,6 @@ def command(**options: Any) -> None:
 
 
 def show(result: ReportResult) -> None:
-    from smds_cli.cli import display
-
     display.overview(result.lines, result.sessions, result.start, result.end)
     for finding in result.findings:
         display.line(f"\n{finding.headline}", "bold")

@@ -2,16 +2,18 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 import smds_cli
 from smds_cli.cli.options import call, present, shared_options
 from smds_cli.config.load import home_expanded
-
-if TYPE_CHECKING:
-    from smds_cli.results.status import Explanation
+lazy from smds_cli import wording
+lazy from smds_cli.cli import display
+lazy from smds_cli.render import exports, replacing
+lazy from smds_cli.results.common import REASONS
+lazy from smds_cli.results.status import Explanation
 
 FORMS = ("jsonl", "csv", "parquet", "spmf")
 LOGS_SHOWN = 10
@@ -55,8 +57,6 @@ def command(explain: bool, export: Path | None, form: str | None, **options: Any
         raise click.UsageError(f"--export needs --format, or a name ending in {', '.join(FORMS)}.")
     if export and any(export.resolve() == Path(log).resolve() for log in options["logs"]):
         raise click.UsageError("--export names a file that is being read. Choose another name.")
-    from smds_cli.render import exports, replacing
-
     sessions = call(smds_cli.load_sessions, options)
     if export is None:
         exports.export(sessions, form, sys.stdout.buffer)
@@ -66,10 +66,6 @@ def command(explain: bool, export: Path | None, form: str | None, **options: Any
 
 
 def show(result: Explanation, explain: bool) -> None:
-    from smds_cli import wording
-    from smds_cli.cli import display
-    from smds_cli.results.common import REASONS
-
     display.overview(result.lines, result.sessions, result.start, result.end)
     if not explain:
         display.line("\nAdd --explain for examples, or --json or --export FILE for the sessions.")
@@ -92,8 +88,6 @@ def show(result: Explanation, explain: bool) -> None:
 
 
 def _show_site(result: Explanation) -> None:
-    from smds_cli.cli import display
-
     site, calls = result.site, result.lines.dropped.get("call", 0)
     proof = " or ".join(PROOFS[name] for name in site.proof)
     display.line("\nLearnt about the site (with the settings that overrule it)", "bold")

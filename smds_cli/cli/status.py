@@ -1,14 +1,14 @@
 """`smds status`"""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 import smds_cli
 from smds_cli.cli.options import manner_options, present, setting_options
-
-if TYPE_CHECKING:
-    from smds_cli.results.status import Status
+lazy from smds_cli import wording
+lazy from smds_cli.cli import display
+lazy from smds_cli.results.status import Status
 
 LOGS_SHOWN = 10
 
@@ -23,9 +23,6 @@ def command(**options: Any) -> None:
 
 
 def show(status: Status) -> None:
-    from smds_cli import wording
-    from smds_cli.cli import display
-
     span = f", {status.start} to {status.end}" if status.start else ""
     display.line(
         f"{wording.counted(status.requests, 'request')} from "

@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, date, datetime, timedelta, tzinfo
+lazy from zoneinfo import ZoneInfo
 
 from smds_cli.config.settings import Settings
 from smds_cli.errors import ConfigError
@@ -17,8 +18,6 @@ Span = tuple[int, int]
 def zone_named(name: str) -> tzinfo:
     if name.upper() == "UTC":
         return UTC
-    from zoneinfo import ZoneInfo
-
     try:
         return ZoneInfo(name)
     except KeyError, ValueError, OSError:

@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any, get_args, get_origin
+lazy from difflib import get_close_matches
 
 import msgspec
+lazy import yaml
 
 from smds_cli.config.section import Section
 from smds_cli.config.settings import Settings
@@ -78,8 +80,6 @@ def layer_of(values: Mapping[str, Any], place: str = "", own_section: str = "") 
 
 
 def read_config(path: Path) -> Layer:
-    import yaml
-
     try:
         values = yaml.safe_load(path.read_bytes())
     except OSError as error:
@@ -187,8 +187,6 @@ def _beside(config: Path, path: str) -> str:
 
 
 def _unknown(section: str, name: str, sections: set[str]) -> str:
-    from difflib import get_close_matches
-
     places = {key: key for key in sections}
     for setting in sorted(catalogue(), key=lambda setting: setting.section == section):
         places[setting.name] = f"{setting.section}.{setting.name}".lstrip(".")

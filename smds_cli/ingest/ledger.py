@@ -4,16 +4,14 @@ from collections import Counter, defaultdict
 from copy import copy
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from smds_cli.ingest.unfinished import UnfinishedLines
 from smds_cli.read.files import OpenFile
 from smds_cli.store import blocks, logs
 from smds_cli.store.database import Store
 from smds_cli.store.logs import SeenFile, StoredLog, Unfinished
-
-if TYPE_CHECKING:
-    from smds_cli.read.chunks import Chunk
+lazy from smds_cli.read.chunks import Chunk
 
 
 class _Change(NamedTuple):

@@ -5,7 +5,7 @@ Unchanged files load no scanner.
 
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from smds_cli.config.settings import Reading, Settings
 from smds_cli.errors import InputError
@@ -20,9 +20,7 @@ from smds_cli.store.cache import drop_results
 from smds_cli.store.database import Store
 from smds_cli.store.logs import SeenFile
 from smds_cli.workers import Workers
-
-if TYPE_CHECKING:
-    from smds_cli.ingest.intake import Intake
+lazy from smds_cli.ingest.intake import Intake
 
 
 def ingest(
@@ -46,8 +44,6 @@ def ingest(
 
     @cache
     def intake() -> Intake:
-        from smds_cli.ingest.intake import Intake
-
         books = (ledger, troubles, ingested)
         return Intake(store, settings, tried_in_turn, *books, workers, reporter, explain)
 

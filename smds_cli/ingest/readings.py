@@ -9,6 +9,7 @@ from smds_cli.config.load import Layer, combine, layer_from, still_known
 from smds_cli.config.settings import Reading, Settings
 from smds_cli.errors import StateError
 from smds_cli.store.database import Store
+lazy from smds_cli.read.reader import formats_for
 
 FORMAT = ("log_format", "fields", "time_format")
 
@@ -31,8 +32,6 @@ def settle(store: Store, settings: Settings, reads_logs: bool) -> tuple[int, lis
             raise _refusal(store, name, before[name], asked)
     earlier = store.meta("earlier_formats", list[Layer]) or []
     if stored != now and reads_logs:
-        from smds_cli.read.reader import formats_for
-
         formats_for(now)  # one that is refused must not be stored, as it would be tried for ever
         earlier.insert(0, {name: before[name] for name in FORMAT})
         store.set_meta("earlier_formats", earlier)

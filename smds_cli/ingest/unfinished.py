@@ -2,12 +2,9 @@
 
 import hashlib
 from collections import defaultdict
-from typing import TYPE_CHECKING
 
 from smds_cli.store.logs import StoredLog
-
-if TYPE_CHECKING:
-    from smds_cli.read.chunks import Chunk
+lazy from smds_cli.read.chunks import Chunk
 
 Place = tuple[bytes | None, int]
 """The key of a log, or None for a file's first line, and how many lines come before."""

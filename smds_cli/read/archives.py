@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from typing import IO, Any
+lazy import tarfile
+lazy import zipfile
 
 from smds_cli.errors import InputError, NoLogError, SmdsError
 from smds_cli.read.files import DamagedError, OpenFile
@@ -32,8 +34,6 @@ def members(archive: OpenFile, head: bytes) -> Members | None:
 
 
 def _of_zip(archive: OpenFile) -> Iterator[tuple[str, Callable[[], Any]]]:
-    import zipfile
-
     with ExitStack() as exits:
         source: Any = archive.path
         if not archive.seekable:  # the list of its files stands at its end
@@ -52,8 +52,6 @@ def _of_zip(archive: OpenFile) -> Iterator[tuple[str, Callable[[], Any]]]:
 
 
 def _of_tar(archive: OpenFile) -> Iterator[tuple[str, Callable[[], Any]]]:
-    import tarfile
-
     try:
         with tarfile.open(fileobj=archive, mode="r|") as tape:  # type: ignore[call-overload]
             for item in tape:

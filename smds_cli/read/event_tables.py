@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+lazy import duckdb
+
 from smds_cli.errors import InputError
 from smds_cli.read.chunks import FURTHER_CELLS, TableCells
 from smds_cli.read.files import OpenFile, opened
@@ -26,6 +28,7 @@ from smds_cli.read.table_rows import (
 )
 from smds_cli.read.table_times import Times
 from smds_cli.scratch import private_folder
+lazy from smds_cli.duck import connect
 
 _MISSING = r"^(null|none|nan|#?n/a|undefined|\\N|-)$"
 _OF_HTTP = {
@@ -57,10 +60,6 @@ def as_text(
     memory_mb: int,
 ) -> Iterator[tuple[OpenFile, TableCells]]:
     """The table as a temporary log of tab-separated lines, and the fields of its columns."""
-    import duckdb
-
-    from smds_cli.duck import connect
-
     name = opened_file.name
     with private_folder() as folder:
         copy, text = Path(folder, "table"), Path(folder, "text")

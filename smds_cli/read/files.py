@@ -12,6 +12,10 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
+lazy from bz2 import BZ2Decompressor
+lazy from lzma import LZMADecompressor
+
+lazy from isal import igzip_lib
 
 from smds_cli.errors import InputError
 
@@ -178,16 +182,10 @@ def opened(name: str) -> Iterator[OpenFile]:
 
 def _decompressor_for(magic: bytes) -> Callable[[], Any] | None:
     if magic.startswith(b"\x1f\x8b"):
-        from isal import igzip_lib
-
         return lambda: igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_GZIP)
     if magic.startswith(b"BZh") and magic[4:6] in (b"1A", b"\x17\x72"):
-        from bz2 import BZ2Decompressor
-
         return BZ2Decompressor
     if magic == b"\xfd7zXZ\0":
-        from lzma import LZMADecompressor
-
         return LZMADecompressor
     if _ZSTD_FRAME.match(magic):
         return lambda: zstd.ZstdDecompressor(options=_LONGEST_WINDOW)

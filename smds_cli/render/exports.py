@@ -1,16 +1,19 @@
 """Sessions as JSON lines, CSV, Parquet or SPMF."""
 
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import msgspec
 import numpy as np
+lazy import duckdb
 
 from smds_cli.errors import InputError
 from smds_cli.model import POSTED, Array, Columns, Sessions, row_count, steps_of, take
 from smds_cli.render.documents import csv_rows
 from smds_cli.scratch import private_folder
+lazy from smds_cli.duck import connect
 
 AT_ONCE = 20_000
 _VIEW_TYPES = {
@@ -126,12 +129,6 @@ def _csv(sessions: Sessions, file: BinaryIO) -> None:
 
 
 def _parquet(sessions: Sessions, file: BinaryIO) -> None:
-    import shutil
-
-    import duckdb
-
-    from smds_cli.duck import connect
-
     types = _VIEW_TYPES | dict.fromkeys(sessions.attributes, "varchar")
     casts = (
         f'(json ->> {at})::{kind} as "{name}"' for at, (name, kind) in enumerate(types.items())

@@ -1,5 +1,7 @@
 """Finds the pages that a user means by a name or a pattern."""
 
+lazy from difflib import get_close_matches
+
 import numpy as np
 
 from smds_cli.errors import InputError
@@ -37,8 +39,6 @@ def pages_matching(sessions: Sessions, text: str, ignore_case: bool) -> Array:
         return mask
     if text.startswith(POST):
         raise InputError(f"a POST is no step. To select its sessions, use --where 'saw={text}'.")
-    from difflib import get_close_matches
-
     views = np.bincount(sessions.sequences.tokens >> 1, minlength=len(sessions.pages))
     popular = [sessions.pages[page] for page in np.argsort(-views, kind="stable")[:COMPARED]]
     similar = [page for page in popular if text.strip("*/").lower() in page.lower()]

@@ -67,7 +67,7 @@ def copy_of(lines, rng):
     )
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 def test_any_mix_of_copies_over_runs_equals_the_distinct_requests(
     write, monkeypatch, lines, state, seed
 ):

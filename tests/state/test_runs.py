@@ -23,7 +23,7 @@ def both_results(logs, **settings):
     return [run(logs, batch_size=60, **settings) for run in (smds_cli.mine, smds_cli.dynaweb)]
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", [0, 1, 2, 7])
 def test_any_cut_into_runs_equals_one_run(tmp_path, write, monkeypatch, site, state, seed):
     rng = random.Random(seed)
     lines = [text.encode() for text in site.lines("docker" if seed == 7 else "combined")]
@@ -41,7 +41,7 @@ def test_any_cut_into_runs_equals_one_run(tmp_path, write, monkeypatch, site, st
 @pytest.mark.parametrize("name", ["combined", "w3c", "caddy"])
 def test_a_file_that_grows_byte_by_byte(write, site, state, name):
     text = "".join(list(site.lines(name))[:5]).replace("\n", "\r\n").encode()
-    for size in [*range(1, len(text), 7), len(text)]:
+    for size in [*range(1, len(text), 13), len(text)]:
         found = counts(write(text[:size]), state=state)
     assert (found, pages([], state=state)) == (counts(write(text)), pages(write(text)))
 

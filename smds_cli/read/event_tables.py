@@ -132,7 +132,7 @@ def _of_requests(columns: Columns, samples: Samples, chosen: Mapping[str, str]) 
     """An application's `method` may be that of a login, and its `status` an order's."""
     fields = dict(columns.fields)
     for field, pattern in _OF_HTTP.items():
-        cells = samples.get(fields.get(field, ""), [])
+        cells = samples[fields[field]] if field in fields else []
         cells = list(filter(None, cells)) if field == "status" else cells  # may mark only errors
         if cells and field not in chosen and not any(map(pattern.match, cells)):
             del fields[field]

@@ -42,8 +42,11 @@ def table(mark=",", end="\n", header=("visitor", "time", "page"), day="2025-03-2
         table(day="2025-03-25T"),
         table(header=("visitor", "date", "time", "page"), day="2025-03-25,"),
         gzip.compress(table().encode()),
+        table(end=",\n"),
+        table(end=",,\r\n"),
+        "".join(f"{n or ''},{row}" for n, row in enumerate(table().splitlines(True))),
     ],
-    ids=range(14),
+    ids=range(17),
 )
 def test_tables_as_people_save_them(write, content):
     assert records(write(content, "events.csv")) == CLEAN

@@ -79,7 +79,7 @@ class JsonFitter:
         status, visitor, time = (
             finding.keys.get(name, "") for name in ("status", "visitor", "time")
         )
-        if re.search(r"[^\d.-]|\d{4}", texts.get(status, "")):
+        if status and re.search(r"[^\d.-]|\d{4}", texts.get(status, "")):
             return (
                 f"`{status}` holds no status. Name the key that does in a config, or say that "
                 f"there is none: `reading: {{fields: {{status: {NO_SUCH_FIELD}}}}}`."

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import click
 
@@ -13,8 +13,6 @@ from smds_cli.config.settings import DEFAULT_OUTPUT
 from smds_cli.errors import MissedError
 lazy from smds_cli.cli import display
 lazy from smds_cli.render.documents import as_json
-
-Value = TypeVar("Value")
 
 MISSED = "missed"
 SHARED = (

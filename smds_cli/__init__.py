@@ -11,6 +11,8 @@ lazy from smds_cli.api.commands import (
     paths,
     report,
     status,
+    tree,
+    types,
 )
 lazy from smds_cli.render.exports import records
 
@@ -28,4 +30,6 @@ __all__ = [
     "records",
     "report",
     "status",
+    "tree",
+    "types",
 ]

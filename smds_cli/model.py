@@ -63,13 +63,29 @@ def run_starts(values: Array) -> Array:
     return mask
 
 
-def steps_of(pattern: Iterable[int], pages: Sequence[str]) -> list[list[str]]:
-    steps: list[list[str]] = []
+def commonest(counts: Array, most: int) -> Array:
+    """The places of the highest counts above zero. Of equal ones, the earlier wins."""
+    seen = np.flatnonzero(counts)
+    return seen[np.argsort(-counts[seen], kind="stable")[:most]]
+
+
+def scattered(count: int) -> Array:
+    """Numbers from 0 to 1 to sample by. Steps of the golden ratio fall in with no rhythm."""
+    return np.arange(count) * 0.6180339887498949 % 1
+
+
+def itemsets(pattern: Iterable[int]) -> list[list[int]]:
+    """The pages of each step."""
+    steps: list[list[int]] = []
     for token in pattern:
         if not token & 1:
             steps.append([])
-        steps[-1].append(pages[token >> 1])
+        steps[-1].append(token >> 1)
     return steps
+
+
+def steps_of(pattern: Iterable[int], pages: Sequence[str]) -> list[list[str]]:
+    return [[pages[page] for page in step] for step in itemsets(pattern)]
 
 
 @dataclass(frozen=True)
@@ -133,6 +149,18 @@ class Labels(NamedTuple):
         return list(map(self.names.__getitem__, self.codes[sessions].tolist()))
 
 
+class PageTypes(NamedTuple):
+    """Page `i` is of the type `names[codes[i]]`, which may be its own name."""
+
+    codes: Array  # -1 for a page that nobody viewed
+    names: list[str]  # sorted
+    is_shared: Array  # whether each stands for several pages, as a learnt type or a user's group
+
+    @property
+    def sizes(self) -> Array:
+        return np.bincount(self.codes + 1, minlength=len(self.names) + 1)[1:]
+
+
 @dataclass(frozen=True)
 class Sessions:
     """Every kept session, ordered by (end, start, pages)."""
@@ -146,6 +174,7 @@ class Sessions:
     """In order of time: each one's `kind`, `time`, `page`, `status`, `session` and the page seen
     last (`came_from`). The last two are -1 for a failure outside any session."""
     hosts: tuple[str, ...] = ()  # that the log names; the first one's pages go without it
+    types: PageTypes | None = None  # learnt from the whole history, whatever is selected
     # The rest is made only for the runs that select or export by it.
     attributes: dict[str, Labels] = field(default_factory=dict)
     referring_pages: Array | None = None  # per token, or -1. Actions then have `referring_page`.
@@ -185,6 +214,15 @@ class Sessions:
             },
             referring_pages=_at(self.referring_pages, positions),
         )
+
+    @cached_property
+    def by_type(self) -> Sessions:
+        """With types in the place of pages. These very sessions, if no pages share a type."""
+        if self.types is None or self.types.sizes.max(initial=0) < 2:
+            return self
+        tokens = (2 * self.types.codes).take(self.sequences.tokens >> 1)
+        sequences = Sequences(tokens, self.sequences.offsets)
+        return Sessions(self.types.names, sequences, self.visitors, self.times, self.ends)
 
     def batch_count(self, size: int) -> int:
         return -(-len(self) // size)

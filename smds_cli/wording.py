@@ -1,6 +1,7 @@
 """Numbers and changes in words."""
 
 from smds_cli.results.changes import ChangesResult
+from smds_cli.results.profiles import Profile
 
 UNITS = {"h": "hour", "d": "day"}
 
@@ -10,12 +11,26 @@ def percent(share: float) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    plural = noun + ("es" if noun.endswith("ch") else "s")
+    return f"{count:,} {noun if count == 1 else plural}"
 
 
 def duration(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
     return f"{minutes}m {rest:02}s" if minutes else f"{rest}s"
+
+
+def habits(profile: Profile) -> list[str]:
+    """What a kind of visitor does, besides where it starts."""
+    parts = ["one page" if profile.depth == 1 else f"{profile.depth:,} pages"]
+    for name, share in (
+        (profile.channel, profile.channel_share),
+        (profile.device, profile.device_share),
+    ):
+        parts += [f"{share:.0%} {name}"] if name != "unknown" else []
+    if profile.conversion is not None:
+        parts.append(f"{percent(profile.conversion)} convert")
+    return parts
 
 
 def latest_period(result: ChangesResult) -> str:

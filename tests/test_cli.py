@@ -18,7 +18,8 @@ from tests.logs import line, visit
 
 ROOT = Path(__file__).parent.parent
 SMDS = [sys.executable, "-m", "smds_cli"]
-MINED = {"journeys.json", "journeys.csv", "tree.json", "tree.csv", "batches.csv"}
+MINED = {"journeys.json", "journeys.csv", "routes.csv", "batches.csv"}
+MINED |= {"tree.json", "tree.csv", "tree-windows.csv"}
 
 
 def outputs(folder):
@@ -74,14 +75,17 @@ def test_explain_gives_the_format_and_examples(smds, write):
 def test_trends_of_the_sample(smds, tmp_path):
     smds("mine", ROOT / "sample_logs")
     outcome = smds("dynaweb", "--trends", "--json")
-    trends = {profile["entry"]: profile["trend"] for profile in outcome.json()["profiles"]}
+    profiles = outcome.json()["profiles"]
+    trends = {profile["entry"]: profile["trend"] for profile in reversed(profiles)}
     assert (trends["/spring-sale"], trends["/gifts"], trends["/account"]) == (
         "emerging",
         "dormant",
         "stable",
     )
     assert "last run" in outcome.err
-    assert len((tmp_path / "smds-out/trends.csv").read_text().splitlines()) == 1 + 20 * 35
+    assert (
+        len((tmp_path / "smds-out/trends.csv").read_text().splitlines()) == 1 + len(profiles) * 35
+    )
 
 
 def test_a_bare_run_takes_the_last_runs_settings_and_notices_a_replaced_log(smds, write):

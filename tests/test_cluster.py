@@ -34,4 +34,4 @@ def test_a_cluster_gives_the_same_bytes(client, write, site_log, tmp_path, monke
     here, there = (
         {p.name: p.read_bytes() for p in (tmp_path / n).iterdir()} for n in ("here", "there")
     )
-    assert (here == there, len(here), victims) == (True, 6, [])
+    assert (here == there, len(here), victims) == (True, 8, [])

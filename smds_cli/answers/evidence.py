@@ -5,11 +5,13 @@ other session at a like time. That makes the number in the latest period binomia
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from smds_cli.answers.statistics import deviance, moved, p_value
 from smds_cli.config.settings import Changes
+from smds_cli.mining.journeys import counting
 from smds_cli.model import Array
 
 OUTLIERS = 2
@@ -27,6 +29,15 @@ class Judge:
     time_share: float
     tested: int
     settings: Changes
+
+    @cached_property
+    def latest(self) -> Array:
+        return counting.bitmap_of(self.is_latest)
+
+    def excess(self, bitmap: Array) -> float:
+        """How many more of these sessions are in the latest period than its share of all gives."""
+        expected = self.latest_share * counting.counts(bitmap)
+        return float(counting.counts(bitmap & self.latest) - expected)
 
     def corrected(self, statistic: float) -> float:
         return min(1.0, self.tested * p_value(statistic))

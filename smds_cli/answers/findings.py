@@ -1,9 +1,10 @@
 """The few things worth knowing first, in plain sentences. Log text stays in a finding's steps."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Literal
 
 from smds_cli.results.changes import ChangesResult
-from smds_cli.results.journeys import MineResult
+from smds_cli.results.journeys import Journey, MineResult
 from smds_cli.results.paths import Overview
 from smds_cli.results.profiles import ProfilesResult
 from smds_cli.results.report import Finding
@@ -74,20 +75,24 @@ def _errors(overview: Overview) -> Iterator[Finding]:
 
 
 def _journeys(mine: MineResult) -> Iterator[Finding]:
-    if not mine.journeys:
+    lists = mine.in_reading_order()
+    topic: Literal["routes", "journeys"] = "routes" if lists.routes_lead else "journeys"
+    rows: Sequence[Journey] = lists.routes if lists.routes_lead else lists.journeys
+    if not rows:
         return
-    top = max(mine.journeys, key=lambda journey: journey.sessions)
+    top = max(rows, key=lambda journey: journey.sessions)
     text = (
         f"{counted(top.sessions, 'session')} ({percent(top.share)}) took it, "
         f"{top.direct:,} of them with no other page in between."
     )
-    yield Finding("journeys", "The busiest of the main journeys", text, top.steps)
+    yield Finding(topic, f"The busiest of the main {topic}", text, top.steps)
     # Most sessions leave any first page; a loss says more once people are under way.
     leaks = [
         (journey.reached[step - 1] - journey.reached[step], step, journey)
-        for journey in mine.journeys
+        for journey in rows
         for step in range(2, len(journey.steps))
         if journey.reached[step] >= USUAL_WAY_ON * journey.reached[step - 1]
+        and journey.steps[step] not in journey.steps[:step]  # one more post is no way on
     ]
     if leaks and (leak := max(leaks, key=lambda leak: leak[0]))[0] >= FEWEST_LOST:
         lost, step, journey = leak
@@ -95,9 +100,7 @@ def _journeys(mine: MineResult) -> Iterator[Finding]:
             f"Of the {journey.reached[step - 1]:,} sessions that took the first {step} of these "
             f"steps, {lost:,} ({percent(lost / journey.reached[step - 1])}) did not take the last."
         )
-        yield Finding(
-            "journeys", "Where a common route loses people", text, journey.steps[: step + 1]
-        )
+        yield Finding(topic, "Where a common route loses people", text, journey.steps[: step + 1])
 
 
 def _entry(overview: Overview, sessions: int) -> Iterator[Finding]:

@@ -3,11 +3,12 @@
 from concurrent.futures import Executor
 
 from smds_cli.answers.scope import Scope
+from smds_cli.answers.tree import counted_tree
 from smds_cli.config.clock import iso
 from smds_cli.config.settings import Settings
 from smds_cli.mining.journeys.listing import list_journeys
+from smds_cli.mining.journeys.routes import list_routes
 from smds_cli.mining.smds.batch import Alignments, MinedBatch
-from smds_cli.mining.smds.tree import grow_tree
 from smds_cli.model import Array
 from smds_cli.results.journeys import Batch, MineResult
 
@@ -16,19 +17,25 @@ def journeys(
     scope: Scope,
     mined: list[MinedBatch],
     alignments: Alignments,
+    alignments_by_type: Alignments,
     settings: Settings,
     threads: Executor,
 ) -> MineResult:
-    sessions, sizes = scope.sessions, [batch.sessions for batch in mined]
-    growing = threads.submit(grow_tree, alignments, sizes, settings.smds)
+    sessions = scope.sessions
+    growing = threads.submit(counted_tree, sessions, mined, alignments, settings)
     lists = list_journeys(sessions, alignments, scope.calendar, settings, threads)
+    routes, explained_by_routes = list_routes(
+        sessions, alignments_by_type, lists, scope.calendar, settings, threads
+    )
     return MineResult(
         **scope.header,
         explained=lists.explained,
         journeys=lists.main,
         long_journeys=lists.long,
+        routes=routes,
+        explained_by_routes=explained_by_routes,
         timeline=scope.timeline,
-        tree=growing.result().result(sessions.pages),
+        tree=growing.result(),
         batches=[
             _batch_row(number, batch, settings.batch_size, sessions.ends)
             for number, batch in enumerate(mined)

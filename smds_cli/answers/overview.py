@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from smds_cli.answers.paths import Walks, commonest
-from smds_cli.model import Array, Sessions
+from smds_cli.answers.paths import Walks
+from smds_cli.model import Array, Sessions, commonest
 from smds_cli.results.paths import FlowNode, MatrixRow, Overview, StepMatrix
 
 MOST_MAIN_PAGES = 30

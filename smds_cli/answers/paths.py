@@ -6,7 +6,7 @@ import numpy as np
 
 from smds_cli.answers.scope import NO_SESSIONS, Scope
 from smds_cli.config.settings import Settings
-from smds_cli.model import FAILED_PAGE, Array, Sessions, ranges, run_starts
+from smds_cli.model import FAILED_PAGE, Array, Sessions, commonest, ranges, run_starts
 from smds_cli.results.paths import (
     Failed,
     FailedRequest,
@@ -67,15 +67,11 @@ class Walks:
 
     def funnel(self, names: Sequence[str], masks: Sequence[Array]) -> list[FunnelStep]:
         """A session takes each step at its first chance, which gets it as far as any choice can."""
-        steps = self._steps_at(masks[0])
-        here = steps[run_starts(self._session_of(steps))]
-        funnel, seconds = [], None
+        here, funnel, seconds = self._first_at(masks[0]), [], None
         for number, (name, mask) in enumerate(zip(names, masks, strict=True), 1):
             onward, goes_on = here, np.ones(len(here), np.bool_)
             if number < len(masks):
-                steps = np.append(self._steps_at(masks[number]), self.offsets[-1])
-                onward = steps[steps.searchsorted(here, "right")]
-                goes_on = onward < self.offsets[self._session_of(here) + 1]
+                onward, goes_on = self._next_at(here, masks[number])
             leavers = here[~goes_on]
             ended = self._opens[leavers + 1]
             funnel.append(
@@ -92,6 +88,14 @@ class Walks:
             seconds = self._median_seconds(here[goes_on], onward[goes_on])
             here = onward[goes_on]
         return funnel
+
+    def finishing(self, masks: Sequence[Array]) -> Array:
+        """The numbers of the sessions that get through a funnel."""
+        here = self._first_at(masks[0])
+        for mask in masks[1:]:
+            onward, goes_on = self._next_at(here, mask)
+            here = onward[goes_on]
+        return self._session_of(here)
 
     def failed(self, came_from: Array | None = None, pages: Array | None = None) -> Failed:
         """The mask `came_from` has one more place, for the requests that came from no page."""
@@ -119,25 +123,33 @@ class Walks:
     def _steps_at(self, mask: Array) -> Array:
         return np.flatnonzero(~self.lowest(~mask))
 
+    def _first_at(self, mask: Array) -> Array:
+        steps = self._steps_at(mask)
+        return steps[run_starts(self._session_of(steps))]
+
+    def _next_at(self, here: Array, mask: Array) -> tuple[Array, Array]:
+        """The next step at these pages after each of `here`, and whether it is in that session."""
+        steps = np.append(self._steps_at(mask), self.offsets[-1])
+        onward = steps[steps.searchsorted(here, "right")]
+        return onward, onward < self.offsets[self._session_of(here) + 1]
+
     def _session_of(self, steps: Array) -> Array:
         return self.offsets.searchsorted(steps, "right") - 1
 
     def _ranking(self, steps: Array) -> Ranking:
         if self._has_itemsets:
             steps = ranges(self._bounds[steps], self._bounds[steps + 1] - self._bounds[steps])
-        counts = np.bincount(self.pages[steps])
+        typed = self.sessions.by_type
+        by_type = self._listed(typed.sequences.tokens[steps] >> 1, typed.pages)
+        return Ranking(len(steps), self._listed(self.pages[steps], self.sessions.pages), by_type)
+
+    def _listed(self, pages: Array, names: list[str]) -> list[PageCount]:
+        counts = np.bincount(pages)
         listed = commonest(counts, self.top).tolist()
-        names = self.sessions.pages
-        return Ranking(len(steps), [PageCount(names[page], int(counts[page])) for page in listed])
+        return [PageCount(names[page], int(counts[page])) for page in listed]
 
     def _median_seconds(self, earlier: Array, later: Array) -> float | None:
         times = self.sessions.times
         if times is None or not len(earlier):
             return None
         return float(np.median(times[self._bounds[later]] - times[self._bounds[earlier]]))
-
-
-def commonest(counts: Array, most: int) -> Array:
-    """The places of the highest counts above zero. Of equal ones, the earlier wins."""
-    seen = np.flatnonzero(counts)
-    return seen[np.argsort(-counts[seen], kind="stable")[:most]]

@@ -1,6 +1,6 @@
 """Turns the many journeys that show one change into one shift: the longest that shows it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,7 +8,8 @@ import numpy as np
 
 from smds_cli.answers.evidence import Judge
 from smds_cli.mining.journeys import counting
-from smds_cli.model import Array, Pattern, Sequences, distinct
+from smds_cli.model import Array, Pattern, Sequences, distinct, steps_of
+from smds_cli.results.common import Steps
 
 AT_ONCE = 64
 KEPT_PER_STEP = 0.7
@@ -23,21 +24,51 @@ PAGES_TRIED, GROWN_ON = 8, 4000
 @dataclass(frozen=True)
 class Shift:
     pattern: Pattern
+    steps: Steps
     direction: int
     statistic: float
     size: float  # how far its sessions lean in its direction
     fragment: Array  # the bitmap of the fragment that it grew from
+    holders: Array  # and its own
+
+
+def told_once(
+    judge: Judge, journeys: list[Shift], routes: Sequence[Shift] = ()
+) -> tuple[list[Shift], list[Shift]]:
+    """Where a route and some journeys show one change, keeps the side that says more."""
+
+    def mostly_in(shift: Shift, others: Sequence[Shift]) -> bool:
+        rest = shift.holders.copy()
+        for other in others:
+            rest &= ~other.holders if other.direction == shift.direction else rest
+        return 2 * shift.direction * judge.excess(rest) < shift.size
+
+    kept = []
+    for route in routes:
+        parts = [journey for journey in journeys if mostly_in(journey, [route])]
+        adds_steps = bool(parts) and all(_is_part(part.steps, route.steps) for part in parts)
+        if adds_steps or not mostly_in(route, journeys):
+            kept.append(route)
+            journeys = [item for item in journeys if all(item is not part for part in parts)]
+    return journeys, kept
 
 
 class ShiftFinder:
-    def __init__(self, sessions: Sequences, judge: Judge, max_length: int) -> None:
-        self._sessions, self._judge, self._max_length = sessions, judge, max_length
-        self._latest = counting.bitmap_of(judge.is_latest)
+    def __init__(
+        self,
+        sessions: Sequences,
+        names: list[str],
+        judge: Judge,
+        max_length: int,
+        allowed: Callable[[Pattern], bool],
+    ) -> None:
+        self._sessions, self._names, self._judge = sessions, names, judge
+        self._max_length, self._allowed = max_length, allowed
 
     def shifts(self, suspects: Sequence[tuple[Pattern, int]], most: int) -> list[Shift]:
         """`suspects` are journeys with their directions, the clearest first."""
         shifts: list[Shift] = []
-        shown = {direction: np.zeros_like(self._latest) for direction in (1, -1)}
+        shown = {direction: np.zeros_like(self._judge.latest) for direction in (1, -1)}
         for (pattern, direction), bitmap in zip(suspects, self._bitmaps(suspects), strict=True):
             rest = bitmap & ~shown[direction]
             if self._is_echo(pattern, direction, bitmap, rest, shifts):
@@ -49,8 +80,9 @@ class ShiftFinder:
             for whole, found in zip(longer, counting.matches(self._sessions, longer), strict=True):
                 statistic = self._judge.statistic(self._members(found), direction)
                 if statistic and all(shift.pattern != whole for shift in shifts):
-                    size = direction * self._excess(found)
-                    shifts.append(Shift(whole, direction, statistic, size, bitmap))
+                    size = direction * self._judge.excess(found)
+                    steps = steps_of(whole, self._names)
+                    shifts.append(Shift(whole, steps, direction, statistic, size, bitmap, found))
                     shown[direction] |= found
                     break
             if len(shifts) == most:
@@ -66,22 +98,18 @@ class ShiftFinder:
     def _members(bitmap: Array) -> Array:
         return counting.members(np.ascontiguousarray(bitmap))
 
-    def _excess(self, bitmap: Array) -> float:
-        expected = self._judge.latest_share * counting.counts(bitmap)
-        return float(counting.counts(bitmap & self._latest) - expected)
-
     def _is_echo(
         self, pattern: Pattern, direction: int, bitmap: Array, rest: Array, shifts: list[Shift]
     ) -> bool:
         """True for a fragment of a known shift, its sessions again, or a small branch of it."""
-        unexplained = direction * self._excess(rest)
-        if 2 * unexplained < direction * self._excess(bitmap):
+        unexplained = direction * self._judge.excess(rest)
+        if 2 * unexplained < direction * self._judge.excess(bitmap):
             return True
         return any(
             _is_part(pattern, shift.pattern)
             or (
                 2 * unexplained < shift.size
-                and 2 * direction * self._excess(rest & shift.fragment) > unexplained
+                and 2 * direction * self._judge.excess(rest & shift.fragment) > unexplained
             )
             for shift in shifts
             if shift.direction == direction
@@ -108,6 +136,9 @@ class ShiftFinder:
                 for page in (*unused, *sorted({token >> 1 for token in pattern}))
                 for at in range(len(pattern) + 1)
             ]
+            options = [option for option in options if self._allowed(option[0])]
+            if not options:
+                break
             found = counting.matches(sample, [option for option, _ in options])
             bits = np.unpackbits(
                 np.ascontiguousarray(found).view(np.uint8), 1, len(sample), "little"
@@ -134,6 +165,6 @@ def _visits(sessions: Sequences) -> tuple[Array, Array]:
     return pairs >> 32, pairs & 0xFFFFFFFF
 
 
-def _is_part(part: Pattern, whole: Pattern) -> bool:
+def _is_part[Step](part: Sequence[Step], whole: Sequence[Step]) -> bool:
     rest = iter(whole)
-    return all(token in rest for token in part)
+    return all(step in rest for step in part)

@@ -1,7 +1,7 @@
 """Whether a profile's share of sessions is moving, by more than chance and the weekly rhythm.
 
 Days are laid out as a table of weeks by weekdays that ends with the last complete day, and a day
-is only ever compared with the same weekday.
+is only ever compared with the same weekday. With no times, a batch stands for a week.
 """
 
 from dataclasses import dataclass
@@ -21,8 +21,12 @@ QUIET_SHARE = 0.01
 QUIET_FRACTION = 0.15  # of the profile's best week
 WANDER_WEEKS = range(8, 17)
 MEDIAN_CHI_SQUARE = 0.455
+SLOW_SPANS, MIN_SLOW_STEP = (4, 13), 1.1  # weeks, and the change from each such span to the next
+FEWEST_A_WEEK = 15  # with fewer sessions, not even a doubling would be clear
+LAST_DAYS = 3
+RISING = ("emerging", "growing", "returning")
 
-NO_TIMES = "Trends need times, and this input has none."
+TOO_FEW_BATCHES = "Too little data for trends: with no times, it takes two full batches."
 TOO_SHORT = (
     f"Too little history for trends: it takes {7 + MIN_WEEKDAYS} full days to tell them from the "
     "weekly rhythm."
@@ -33,7 +37,7 @@ TOO_SPARSE = "Too little history for trends: the latest week, or all before it, 
 def day_edges(calendar: Calendar) -> Array:
     """The bounds of the complete days, in UTC seconds; none if the calendar goes by the hour."""
     edges = calendar.edges[:1] if calendar.unit == "hour" else calendar.complete_edges()
-    if calendar.unit == "week":
+    if calendar.unit in ("week", "batch"):
         weeks = np.arange(len(edges))
         return np.interp(np.arange(7 * weeks[-1] + 1) / 7, weeks, edges).round().astype(np.int64)
     return edges
@@ -50,6 +54,16 @@ def obstacle(daily_totals: Array) -> str | None:
 
 def trend(daily_counts: Array, daily_totals: Array) -> Trend:
     """A profile's trend in the latest week, for days that have no `obstacle`."""
+    label = _of_weeks(daily_counts, daily_totals)
+    recent = daily_counts[daily_totals > 0][-7:]
+    # A rise may be a burst that is over, unless the profile never came on these weekdays.
+    is_due = label == "emerging" or _by_week(daily_counts)[:-1, -LAST_DAYS:].any()
+    if label in RISING and is_due and not recent[-LAST_DAYS:].any():
+        return "fading" if recent.sum() >= FEWEST_A_WEEK else "too little data"
+    return label
+
+
+def _of_weeks(daily_counts: Array, daily_totals: Array) -> Trend:
     counts, totals = _by_week(daily_counts), _by_week(daily_totals)
     logged = totals.any(axis=1)
     history = _History(counts[logged], totals[logged])
@@ -67,7 +81,9 @@ def trend(daily_counts: Array, daily_totals: Array) -> Trend:
             past = np.flatnonzero(~quiet[earlier])
             return "returning" if history.direction(past, lull) < 0 else "emerging"
     direction = history.direction(weeks[-1 - BASELINE_WEEKS : -1], weeks[-1:], history.wander())
-    return "growing" if direction > 0 else "fading" if direction < 0 else "stable"
+    if direction := direction or history.slow_direction():
+        return "growing" if direction > 0 else "fading"
+    return "stable" if history.is_ample() else "too little data"
 
 
 @dataclass(frozen=True)
@@ -111,6 +127,25 @@ class _History:
         by_share = int(moved(was, is_now, MIN_RATIO))
         by_day = moved(old.sessions_per_day(), new.sessions_per_day(), MIN_RATIO**0.5)
         return by_share if by_share == by_day else 0
+
+    def slow_direction(self) -> int:
+        """A change that went on through four spans of weeks, and is clear from first to last."""
+        count = len(self.counts)
+        for span in sorted({min(most, count // 4) for most in SLOW_SPANS} - {0, 1}):
+            spans = np.arange(count - 4 * span, count).reshape(4, span)
+            shares = self.counts[spans].sum(axis=(1, 2)) / self.totals[spans].sum(axis=(1, 2))
+            steps = moved(shares[:-1], shares[1:], MIN_SLOW_STEP)
+            if steps.sum() and steps.sum() == 3 * self.direction(spans[0], spans[3], self.wander()):
+                return int(steps[0])
+        return 0
+
+    def is_ample(self) -> bool:
+        """Whether the latest weeks have sessions enough, for their scatter, to show a change."""
+        weeks = np.arange(len(self.counts))[-1 - BASELINE_WEEKS :]
+        recent = self._part(weeks, np.flatnonzero(self.totals[weeks].any(axis=0)))
+        dispersion, freedom = recent.dispersion()
+        widening = max(1, dispersion * allowance(freedom, MIN_Z))
+        return 7 * recent.sessions_per_day() >= FEWEST_A_WEEK * widening
 
     def dispersion(self) -> tuple[float, int]:
         """Pearson's dispersion about a level per week and weekday, and its degrees of freedom."""

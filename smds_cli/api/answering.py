@@ -7,15 +7,21 @@ from smds_cli.answers import overview as overview_answer
 from smds_cli.answers import paths as paths_answer
 from smds_cli.api.caching import remembered
 from smds_cli.api.forgetting import note_profiling
+from smds_cli.api.run import Run
 from smds_cli.api.stages import Stages
 from smds_cli.results.changes import ChangesResult
 from smds_cli.results.journeys import MineResult
 from smds_cli.results.paths import Overview, PathsResult
 from smds_cli.results.profiles import ProfilesResult
+from smds_cli.results.tree import Tree, TreeQuestion, TreeResult
+from smds_cli.results.types import TypesResult
 lazy from smds_cli.answers import changes as changes_answer
 lazy from smds_cli.answers import journeys as journeys_answer
 lazy from smds_cli.answers import profiles as profiles_answer
+lazy from smds_cli.answers import tree as tree_answer
+lazy from smds_cli.answers import types as types_answer
 lazy from smds_cli.api.evolving import evolve
+lazy from smds_cli.mining.dynaweb.companions import traits
 
 
 def journeys(stages: Stages) -> MineResult:
@@ -23,32 +29,60 @@ def journeys(stages: Stages) -> MineResult:
 
     def compute() -> MineResult:
         mined, alignments = stages.clusters
+        by_type = stages.alignments_by_type
         run.reporter.progress("Counting", 0, None)
         return journeys_answer.journeys(
-            stages.scope, mined, alignments, run.settings, run.workers.threads
+            stages.scope, mined, alignments, by_type, run.settings, run.workers.threads
         )
 
     result = remembered(stages, MineResult, compute)
-    if result.tree.evicted_patterns:
+    _note_if_full(run, result.tree)
+    return result
+
+
+def tree(stages: Stages, question: TreeQuestion) -> TreeResult:
+    def compute() -> TreeResult:
+        return tree_answer.tree(stages.scope, *stages.clusters, question, stages.run.settings)
+
+    result = remembered(stages, TreeResult, compute, question)
+    _note_if_full(stages.run, result.tree)
+    return result
+
+
+def _note_if_full(run: Run, tree: Tree) -> None:
+    if tree.evicted_patterns:
         most = run.settings.smds.max_patterns
         run.reporter.note(f"The tree is full: it keeps its {most:,} strongest patterns.")
-    return result
+
+
+def types(stages: Stages) -> TypesResult:
+    def compute() -> TypesResult:
+        return types_answer.types(stages.scope, stages.run.settings)
+
+    return remembered(stages, TypesResult, compute)
 
 
 def profiles(stages: Stages) -> ProfilesResult:
     def compute() -> ProfilesResult:
         # Whatever is selected, the whole history is learnt, so that an id means one profile.
-        scope, history, numbers = stages.scope, stages.history.sessions, stages.selection.numbers
-        miner = evolve(stages.run, history)
-        return profiles_answer.profiles(scope, miner, history, numbers, stages.run.settings.top)
+        scope, seen = stages.scope, traits(stages.history.sessions)
+        miner, numbers = evolve(stages.run, seen.to_learn), stages.selection.numbers
+        return profiles_answer.profiles(scope, miner, seen.to_count, numbers, stages.run.settings)
 
     note_profiling(stages.run)
-    return remembered(stages, ProfilesResult, compute)
+    result = remembered(stages, ProfilesResult, compute)
+    if result.goal and result.profiles and not any(item.converted for item in result.profiles):
+        stages.run.reporter.note(f"No session of these profiles reached the goal {result.goal}.")
+    return result
 
 
 def changes(stages: Stages) -> ChangesResult:
     def compute() -> ChangesResult:
-        return changes_answer.changes(stages.scope, lambda: stages.clusters[1], stages.run.settings)
+        return changes_answer.changes(
+            stages.scope,
+            lambda: (stages.clusters[1], stages.alignments_by_type),
+            stages.run.settings,
+        )
 
     return remembered(stages, ChangesResult, compute)
 

@@ -9,11 +9,11 @@ from smds_cli.mining.smds.batch import Alignments, MinedBatch, mine_batch
 from smds_cli.model import Sequences, Sessions
 from smds_cli.store import cache
 
-MEMO = "batch"
+BY_PAGE, BY_TYPE = "batch", "batch by type"
 SESSIONS_PER_TASK = 3000
 
 
-def cluster_batches(run: Run, sessions: Sessions) -> tuple[list[MinedBatch], Alignments]:
+def cluster_batches(run: Run, sessions: Sessions, memo: str) -> tuple[list[MinedBatch], Alignments]:
     settings, store = run.settings, run.store
     # Work on a part of the history is not kept, lest it push out the whole's.
     keeps_work = store.lasting and not run.selects
@@ -26,7 +26,7 @@ def cluster_batches(run: Run, sessions: Sessions) -> tuple[list[MinedBatch], Ali
         for number, result in zip(numbers, results, strict=True):
             mined[number] = result
             if keeps_work:
-                cache.remember(store, MEMO, keys[number], result)
+                cache.remember(store, memo, keys[number], result)
         run.reporter.progress("Clustering", len(mined), count)
 
     queue = run.workers.queue(4)
@@ -35,7 +35,7 @@ def cluster_batches(run: Run, sessions: Sessions) -> tuple[list[MinedBatch], Ali
         page_numbers.append(pages)
         if store.lasting:
             keys.append(cache.key_of(settings.smds, batch.tokens.data, batch.offsets.data))
-        if store.lasting and (known := cache.recall(store, MEMO, keys[-1], MinedBatch)):
+        if store.lasting and (known := cache.recall(store, memo, keys[-1], MinedBatch)):
             mined[number] = known
         else:
             task[number] = batch
@@ -44,7 +44,7 @@ def cluster_batches(run: Run, sessions: Sessions) -> tuple[list[MinedBatch], Ali
             task = {}
     queue.finish()
     if keeps_work:
-        cache.keep_only(store, MEMO, keys)
+        cache.keep_only(store, memo, keys)
     in_order = [mined[number] for number in range(count)]
     return in_order, Alignments.of(in_order, page_numbers)
 

@@ -28,6 +28,8 @@ from smds_cli.results.paths import PathsResult
 from smds_cli.results.profiles import ProfilesResult
 from smds_cli.results.report import ReportResult
 from smds_cli.results.status import Explanation, Forgotten, Status
+from smds_cli.results.tree import TreeQuestion, TreeResult
+from smds_cli.results.types import TypesResult
 from smds_cli.store import retention
 from smds_cli.store.connecting import open_store
 from smds_cli.visits.ties import with_ties_broken
@@ -43,7 +45,7 @@ def mine(
     progress: Progress | None = None,
     **settings: Any,
 ) -> MineResult:
-    """The journeys that visitors take, with the pattern tree and each batch's figures."""
+    """The routes and journeys that visitors take, the pattern tree and each batch's figures."""
     with open_run("mine", logs, config, progress, settings) as run:
         result = answering.journeys(Stages(run))
         write(run, lambda: documents.journey_files(result))
@@ -60,7 +62,7 @@ def dynaweb(
 ) -> ProfilesResult:
     """The kinds of visitors, and how they change. `trends` adds trends.csv to the files."""
     with open_run("dynaweb", logs, config, progress, settings) as run:
-        result = answering.profiles(Stages(run))
+        result = answering.profiles(Stages(run, detailed=True))
         write(run, lambda: documents.profile_files(result, trends))
     return run.delivered(result)
 
@@ -88,12 +90,45 @@ def paths(
     **settings: Any,
 ) -> PathsResult:
     """What comes before and after one page, or how a funnel of several leaks. `*` is any text."""
-    names = [pages] if isinstance(pages, str) else list(pages)
-    if not names or not all(isinstance(name, str) and name for name in names):
-        raise ConfigError("name a page, or a funnel's pages in order, such as /cart or /docs/*.")
-    require_text("page", names)
+    names = _page_names(pages, fewest=1)
     with open_run("paths", logs, config, progress, settings) as run:
         result = answering.paths(Stages(run), names)
+    return run.delivered(result)
+
+
+def tree(
+    logs: Logs = (),
+    *,
+    pages: str | Iterable[str] = (),
+    whole: bool = False,
+    last: int | None = None,
+    config: PathName | None = None,
+    progress: Progress | None = None,
+    **settings: Any,
+) -> TreeResult:
+    """The tree's patterns that start with these pages, or are `whole` these, window by window.
+
+    `last` keeps the windows that hold any of so many latest batches.
+    """
+    if last is not None and not (isinstance(last, int) and last >= 1):
+        raise ConfigError("bad value for `last`: it takes a number of batches, from 1 up.")
+    question = TreeQuestion(_page_names(pages, fewest=int(whole)), whole, last)
+    with open_run("tree", logs, config, progress, settings) as run:
+        result = answering.tree(Stages(run), question)
+        write(run, lambda: documents.tree_files(result.tree))
+    return run.delivered(result)
+
+
+def types(
+    logs: Logs = (),
+    *,
+    config: PathName | None = None,
+    progress: Progress | None = None,
+    **settings: Any,
+) -> TypesResult:
+    """The page types that smds has learnt, and the `groups` that would say the same."""
+    with open_run("types", logs, config, progress, settings) as run:
+        result = answering.types(Stages(run))
     return run.delivered(result)
 
 
@@ -106,7 +141,7 @@ def report(
 ) -> ReportResult:
     """Every answer from one reading of the logs. Its files include report.html."""
     with open_run("report", logs, config, progress, settings) as run:
-        stages = Stages(run)
+        stages = Stages(run, detailed=True)
         mined, profiles = answering.journeys(stages), answering.profiles(stages)
         changed, moves = answering.changes(stages), answering.overview(stages)
         result = ReportResult(
@@ -171,6 +206,14 @@ def forget(
         run.store.commit()
         second = retention.cut_off(run.store)
         return Forgotten(iso(second) if second else None, lines, run.store.size())
+
+
+def _page_names(pages: str | Iterable[str], fewest: int) -> list[str]:
+    names = [pages] if isinstance(pages, str) else list(pages)
+    if len(names) < fewest or not all(isinstance(name, str) and name for name in names):
+        raise ConfigError("name a page, or several in order, such as /cart or /docs/*.")
+    require_text("page", names)
+    return names
 
 
 def _report_files(result: ReportResult, where: tuple[str, ...]) -> dict[str, bytes]:

@@ -9,6 +9,7 @@ from smds_cli.api.run import Run
 from smds_cli.config.clock import HOUR, zone_named
 from smds_cli.config.load import Layer, combine, layer_from, still_known
 from smds_cli.config.settings import PROFILE_SHAPING
+from smds_cli.mining.dynaweb.companions import traits
 from smds_cli.mining.dynaweb.inheritance import Inheritance
 from smds_cli.mining.dynaweb.miner import DynaWeb
 from smds_cli.model import Sequences, Sessions, distinct
@@ -52,11 +53,15 @@ def evolve(run: Run, sessions: Sessions) -> DynaWeb:
 
 
 def bequeath(run: Run, sessions: Sessions, second: int) -> None:
-    """Keeps these sessions' profiles, with only the pages that are viewed from `second` on."""
+    """Keeps these sessions' profiles, with only the pages and types viewed from `second` on."""
     assert sessions.times is not None and sessions.ends is not None
-    still_viewed = distinct(sessions.sequences.tokens[sessions.times >= second] >> 1)
-    inheritance = Inheritance.of(evolve(run, sessions).archive, sessions.pages)
-    inheritance = inheritance.among({sessions.pages[page] for page in still_viewed.tolist()})
+    seen, later = traits(sessions).to_learn, sessions.times >= second
+    still_viewed = {
+        named.pages[page]
+        for named in (sessions, sessions.by_type)
+        for page in distinct(named.sequences.tokens[later] >> 1).tolist()
+    }
+    inheritance = Inheritance.of(evolve(run, seen).archive, seen.pages).among(still_viewed)
     # Sessions yet to come must end after this, so a stray stamp may not set it.
     last_hour = last_sustained_hour(run.store, zone_named(run.settings.timezone), time.time()) or 0
     until = int(sessions.ends[sessions.ends < last_hour + HOUR].max(initial=0))

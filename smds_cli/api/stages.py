@@ -11,7 +11,7 @@ from smds_cli.config.clock import is_relative, period, zone_named
 from smds_cli.errors import ConfigError
 from smds_cli.store import logs
 from smds_cli.store.traffic import last_sustained_hour
-lazy from smds_cli.api.clusters import cluster_batches
+lazy from smds_cli.api.clusters import BY_PAGE, BY_TYPE, cluster_batches
 lazy from smds_cli.mining.smds.batch import Alignments, MinedBatch
 lazy from smds_cli.visits.history import History, history_of_sequences, make_history
 lazy from smds_cli.visits.selection import Selection, select
@@ -58,4 +58,11 @@ class Stages:
 
     @cached_property
     def clusters(self) -> tuple[list[MinedBatch], Alignments]:
-        return cluster_batches(self.run, self.scope.sessions)
+        return cluster_batches(self.run, self.scope.sessions, BY_PAGE)
+
+    @cached_property
+    def alignments_by_type(self) -> Alignments:
+        sessions = self.scope.sessions
+        if sessions.by_type is sessions:
+            return self.clusters[1]
+        return cluster_batches(self.run, sessions.by_type, BY_TYPE)[1]

@@ -1,9 +1,11 @@
 """The parts that the terminal summaries share. Cells are `Text`, so log text is never markup."""
 
 from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 from typing import Any
 
 from rich.console import Console
+from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
@@ -13,6 +15,7 @@ from smds_cli.results.common import LineCounts, Steps
 from smds_cli.wording import counted
 
 WIDTH = 80
+NOTE_MARGINS = (0, 0, 0, 10)
 BARS = "▁▂▃▄▅▆▇█"
 
 
@@ -40,19 +43,45 @@ def table(title: str, columns: Sequence[str], cells: Iterable[Sequence[Any]]) ->
 
 
 def rows(columns: Sequence[str], cells: Iterable[Sequence[Any]]) -> None:
+    grid = _grid(columns, any(name.lstrip(">") for name in columns))
+    for row in cells:
+        grid.add_row(*map(_cell, row))
+    console().print(grid)
+
+
+def noted_table(
+    title: str, columns: Sequence[str], cells: Iterable[tuple[Sequence[Any], Sequence[str]]]
+) -> None:
+    """Each row has notes, which go below it, across the table."""
+    noted = [([_cell(value) for value in row], notes) for row, notes in cells]
+    heads = [Text(name.lstrip(">"), "dim") for name in columns]
+    table = [heads, *(row for row, _ in noted)]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    line(f"\n{title}", "bold")
+    screen = console()
+    for row, notes in [(heads, ()), *noted]:
+        grid = _grid(columns, False, widths[:-1])
+        grid.add_row(*row)
+        screen.print(grid)
+        for note in notes:
+            text = Text(safe(note), "dim", overflow="fold")
+            screen.print(Padding(text, NOTE_MARGINS, expand=False))
+
+
+def _grid(columns: Sequence[str], has_header: bool, widths: Sequence[int] = ()) -> Table:
     """A column's name starts with `>` if it holds numbers. The last one takes the room left."""
-    named = any(name.lstrip(">") for name in columns)
-    grid = Table(box=None, pad_edge=False, header_style="dim", padding=(0, 1), show_header=named)
-    for name in columns:
+    grid = Table(
+        box=None, pad_edge=False, header_style="dim", padding=(0, 1), show_header=has_header
+    )
+    for name, width in zip_longest(columns, widths):
         grid.add_column(
             name.lstrip(">"),
             justify="right" if name.startswith(">") else "left",
             no_wrap=name != columns[-1],
             overflow="fold",
+            width=width,
         )
-    for row in cells:
-        grid.add_row(*map(_cell, row))
-    console().print(grid)
+    return grid
 
 
 def _cell(value: Any) -> Text:

@@ -3,10 +3,9 @@
 from typing import Any
 
 import click
-lazy from rich.text import Text
 
 import smds_cli
-from smds_cli.cli.options import call, present, shared_options
+from smds_cli.cli.options import call, present, setting_options, shared_options
 lazy from smds_cli import wording
 lazy from smds_cli.cli import display
 lazy from smds_cli.results.profiles import Profile, ProfilesResult
@@ -16,6 +15,7 @@ SPARK_WIDTH, PAGES_SHOWN = 14, 3
 
 @click.command("dynaweb")
 @shared_options
+@setting_options("goal:PAGE")
 @click.option("--trends", is_flag=True, help="Show each profile's share over time.")
 def command(**options: Any) -> None:
     """What kinds of visitors are there, and how do they change?
@@ -27,18 +27,16 @@ def command(**options: Any) -> None:
 
 
 def show(result: ProfilesResult, trends: bool) -> None:
-    def row(profile: Profile) -> list[Any]:
-        pages = list(profile.pages.items())[:PAGES_SHOWN]
-        detail = ", ".join(f"{page} {weight:.0%}" for page, weight in pages)
-        name = Text.assemble(
-            profile.name, (f"\n{detail}" if len(pages) > 1 and not timed else "", "dim")
-        )
-        history = (
-            [display.sparkline(profile.timeline, result.totals, SPARK_WIDTH), profile.trend or ""]
-            if timed
-            else []
-        )
-        return [profile.id, profile.sessions, wording.percent(profile.share), *history, name]
+    def row(profile: Profile) -> tuple[list[Any], list[str]]:
+        cells = [profile.id, profile.sessions, wording.percent(profile.share)]
+        if timed:
+            cells += [display.sparkline(profile.timeline, result.totals, SPARK_WIDTH)]
+            cells += [profile.trend or ""]
+        entry = [f"from {profile.entry}"] if profile.entry != profile.name else []
+        notes = [", ".join([*entry, *wording.habits(profile)])]
+        if len(pages := list(profile.pages.items())[:PAGES_SHOWN]) > 1 and not timed:
+            notes.append("sees " + ", ".join(f"{page} {weight:.0%}" for page, weight in pages))
+        return [*cells, profile.name], notes
 
     display.overview(result.lines, result.sessions, result.start, result.end)
     if not result.profiles:
@@ -46,10 +44,12 @@ def show(result: ProfilesResult, trends: bool) -> None:
         return
     timed = trends and bool(result.labels)
     columns = ["Id", ">Sessions", ">Share", *(["Over time", "Trend"] if timed else []), "Pages"]
-    display.table("Kinds of visitors", columns, map(row, result.profiles))
+    display.noted_table("Kinds of visitors", columns, map(row, result.profiles))
     unlisted = f" {result.unlisted:,} more are in smaller profiles." if result.unlisted else ""
     display.line(
         f"\n{wording.percent(result.unmatched_share)} of sessions fit no profile.{unlisted}"
     )
+    if timed and result.unit == "batch":
+        display.line("This input has no times, so a trend is that of the last full batch.")
     if trends and result.note:
         display.line(result.note)

@@ -16,6 +16,8 @@ from smds_cli.cli import (
     report,
     sessions,
     status,
+    tree,
+    types,
 )
 from smds_cli.cli.messages import say
 from smds_cli.cli.options import MISSED
@@ -44,7 +46,7 @@ def smds() -> None:
     """
 
 
-for module in (report, mine, dynaweb, changes, paths, sessions, status, forget):
+for module in (report, mine, dynaweb, changes, paths, types, tree, sessions, status, forget):
     smds.add_command(module.command)
 
 

@@ -20,6 +20,7 @@ SHARED = (
     "log_format:FORMAT host:NAME include:PAGE exclude:PAGE keep_bots timeout_minutes:N keep_days:N "
     "seed:N jobs:N memory_mb:N scheduler:ADDRESS"
 )
+SMDS = "min_size:N min_similarity:N k:N length_tolerance:N refresh_rank:N history_batches:N"
 
 
 def setting_options[Command: Callable[..., Any]](names: str) -> Callable[[Command], Command]:

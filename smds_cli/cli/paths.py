@@ -13,6 +13,7 @@ lazy from smds_cli.results.paths import Failed, FunnelStep, Neighbours, PathsRes
 lazy from smds_cli.wording import duration
 
 PAGES_SHOWN, LEAKS_SHOWN = 10, 5
+TOLD_BY_PAGES = 0.75
 
 
 @click.command("paths")
@@ -22,7 +23,7 @@ PAGES_SHOWN, LEAKS_SHOWN = 10, 5
     metavar="PAGE",
     multiple=True,
     required=True,
-    help="A page, in which * stands for any text. Repeat it for the steps of a funnel.",
+    help="A page or a type, in which * stands for any text. Repeat it for the steps of a funnel.",
 )
 @shared_options
 def command(**options: Any) -> None:
@@ -88,7 +89,12 @@ def _show_funnel(funnel: list[FunnelStep], most: int | None) -> None:
 def _shares(
     edge: str, edge_count: int, ranking: Ranking, total: int, most: int | None
 ) -> Iterator[tuple[int, str, str]]:
-    listed = [(item.page, item.count) for item in ranking.pages[:most]]
+    # Where the commonest pages leave much of it untold, their types say more.
+    is_scattered = sum(item.count for item in ranking.pages[:most]) < TOLD_BY_PAGES * ranking.total
+    listed = [
+        (item.page, item.count) for item in (ranking.types if is_scattered else ranking.pages)
+    ]
+    listed = listed[:most]
     others = ranking.total - sum(count for _, count in listed)
     for label, count in [(edge, edge_count), *listed, ("(other pages)", others)]:
         if count:

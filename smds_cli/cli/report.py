@@ -15,7 +15,7 @@ lazy from smds_cli.results.report import ReportResult
 
 @click.command("report")
 @shared_options
-@setting_options(f"min_length:N {CHANGE_OPTIONS}")
+@setting_options(f"min_length:N goal:PAGE {CHANGE_OPTIONS}")
 def command(**options: Any) -> None:
     """All of it, in one page to open in a browser.
 

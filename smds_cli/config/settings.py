@@ -92,6 +92,9 @@ class Pages(Section, frozen=True):
     depth: Annotated[
         Annotated[int, about("", ge=1)] | None, about("Group pages by this many folders.")
     ] = None
+    learn_types: Annotated[
+        bool, about("Learn page types, such as /shop/{name}, for the pages in no group.")
+    ] = True
     ignore_case: Annotated[bool, about("Treat /Shop and /shop as one page, as IIS does.")] = False
 
 
@@ -226,6 +229,9 @@ class Settings(Section, frozen=True):
     where: Annotated[
         Texts, about("Only sessions like this, such as channel=paid or device!=mobile,tablet.")
     ] = ()
+    goal: Annotated[
+        str | None, about("What counts as a conversion: a page, a type, or POST and a page.")
+    ] = None
     keep_days: Annotated[
         Annotated[int, about("", ge=1, le=36500)] | None,
         about("Erase from the store, for good, all but this many days."),

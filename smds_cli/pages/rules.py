@@ -42,8 +42,10 @@ class PageRules:
         self._groups = [
             (PagePattern(text, settings.ignore_case, literals=()), text) for text in settings.groups
         ]
+        self._group_names = set(settings.groups)
         self._filters = bool(settings.include or settings.exclude or settings.allow)
-        self.renames = bool(settings.groups or settings.depth or settings.ignore_case)
+        self.has_groups = bool(settings.groups or settings.depth)
+        self.renames = self.has_groups or settings.ignore_case
 
     def kind(self, stored: str) -> int:
         host, _, page = without_route_mark(stored).rpartition(HOST_MARK)
@@ -65,15 +67,20 @@ class PageRules:
             kind |= EXCLUDED if excluded or (self._include and not included) else 0
         return kind
 
-    def name(self, stored: str, main_host: str) -> str:
+    def name(self, stored: str, main_host: str, grouped: bool = True) -> str:
         host, _, page = without_route_mark(stored).rpartition(HOST_MARK)
         shown_host = "" if host == main_host else host
-        for pattern, group in self._groups:
+        for pattern, group in self._groups if grouped else ():
             if pattern.matches(host, page):
                 return group if pattern.has_host else shown_host + group
         page = page.lower() if self._settings.ignore_case else page
-        if depth := self._settings.depth:
+        if grouped and (depth := self._settings.depth):
             root, *folders = page.partition("?")[0].split("/")
             if len(folders) > depth:
                 page = "/".join([root, *folders[:depth], "*"])
         return shown_host + page
+
+    def is_group(self, name: str) -> bool:
+        if self._settings.depth and name.endswith("/*"):
+            return True
+        return name in self._group_names or "/" + name.partition("/")[2] in self._group_names

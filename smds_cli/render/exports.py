@@ -28,12 +28,13 @@ _VIEW_TYPES = {
 
 def records(sessions: Sessions) -> Iterator[dict[str, Any]]:
     """Each session as `smds sessions --json` writes it."""
-    actions = sessions.actions
+    actions, typed = sessions.actions, sessions.by_type
     if actions is not None:
         actions = take(actions, np.argsort(actions["session"], kind="stable"))
     for first in range(0, len(sessions), AT_ONCE):
-        part = sessions.sequences.between(first, first + AT_ONCE)
+        part = sessions.sequences.between(first, stop := first + AT_ONCE)
         pages = _names(sessions, part.tokens >> 1)
+        types = _names(typed, typed.sequences.between(first, stop).tokens >> 1)
         referring = _referring_pages(sessions, first, len(part.tokens))
         offsets, numbers = part.offsets.tolist(), slice(first, first + len(part))
         rows: list[dict[str, Any]] = [
@@ -44,6 +45,7 @@ def records(sessions: Sessions) -> Iterator[dict[str, Any]]:
             for row, value in zip(rows, labels.of(numbers), strict=True):
                 row[name] = value
         for at, row in enumerate(rows):
+            row["types"] = types[offsets[at] : offsets[at + 1]]
             row["referring_pages"] = referring[offsets[at] : offsets[at + 1]]
             row["posts"], row["failures"] = [], []
             if sessions.times is None:

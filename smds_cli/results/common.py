@@ -60,7 +60,7 @@ class LineCounts(msgspec.Struct):
 
 
 class Timeline(msgspec.Struct):
-    unit: Literal["hour", "day", "week"]
+    unit: Literal["hour", "day", "week", "batch"]
     labels: list[str]
     sessions: list[int]
     complete: list[bool]

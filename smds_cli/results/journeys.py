@@ -1,10 +1,14 @@
 """The result of `smds mine`."""
 
-from typing import Literal
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
 import msgspec
 
 from smds_cli.results.common import Result, Steps, Timeline
+from smds_cli.results.tree import Tree
+
+CLEARLY_MORE = 1.05
 
 
 class Column(msgspec.Struct):
@@ -30,38 +34,27 @@ class Journey(msgspec.Struct):
     timeline: list[int]
 
 
+class Detour(msgspec.Struct):
+    """What the sessions of a route saw between one step and the next."""
+
+    sessions: int  # that saw anything
+    types: dict[str, int]  # the commonest, each with its sessions
+
+
+class Route(Journey):
+    """A journey over page types."""
+
+    pages: list[dict[str, int]]  # for each step, the commonest pages behind it and their sessions
+    detours: list[Detour]  # after each step but the last
+    has_types: bool  # whether any step stands for several pages
+
+
 class Explained(msgspec.Struct):
     """How much of the multi-page sessions the main list accounts for."""
 
     multi_page_sessions: int
     sessions: int
     share_of_views: float
-
-
-class TreeNode(msgspec.Struct):
-    """Where no pattern ends, `steps`, `k`, `support` and `windows` are unknown."""
-
-    id: int
-    parent: int | None
-    page: str
-    edge: str
-    steps: Steps | None = None
-    k: int | None = None
-    support: int | None = None
-    windows: list[int | None] | None = None
-
-
-class BatchSpan(msgspec.Struct):
-    first_batch: int
-    last_batch: int
-
-
-class Tree(msgspec.Struct):
-    batches: int
-    windows: list[BatchSpan]
-    nodes: list[TreeNode]
-    evicted_patterns: int
-    schema: int = 1
 
 
 class Batch(msgspec.Struct):
@@ -78,13 +71,37 @@ class Batch(msgspec.Struct):
     da: float
 
 
+class ReadingOrder(NamedTuple):
+    """The lists as people are shown them, with no row twice."""
+
+    routes_lead: bool  # as they explain clearly more than the journeys
+    routes: list[Route]
+    journeys: list[Journey]
+    long_journeys: list[Journey]
+
+
 class JourneysResult(Result, kw_only=True):
     """What journeys.json holds."""
 
     explained: Explained
     journeys: list[Journey]
     long_journeys: list[Journey]
+    routes: list[Route]
+    explained_by_routes: Explained
     timeline: Timeline | None
+
+    def in_reading_order(self) -> ReadingOrder:
+        share = self.explained_by_routes.share_of_views
+        typed = [route for route in self.routes if route.has_types]
+        lead = bool(typed) and share >= CLEARLY_MORE * self.explained.share_of_views
+        routes = self.routes if lead else _without(typed, self.journeys)
+        journeys = _without(self.journeys, routes)
+        return ReadingOrder(lead, routes, journeys, _without(self.long_journeys, routes))
+
+
+def _without[Row: Journey](rows: list[Row], shown: Sequence[Journey]) -> list[Row]:
+    ids = {row.id for row in shown}
+    return [row for row in rows if row.id not in ids]
 
 
 class MineResult(JourneysResult, kw_only=True):

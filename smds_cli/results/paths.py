@@ -15,6 +15,7 @@ class Ranking(msgspec.Struct):
 
     total: int
     pages: list[PageCount]
+    types: list[PageCount]  # the same by page type
 
 
 class FailedRequest(msgspec.Struct):

@@ -6,7 +6,9 @@ import msgspec
 
 from smds_cli.results.common import LineCounts
 
-Trend = Literal["emerging", "growing", "stable", "fading", "dormant", "returning"]
+Trend = Literal[
+    "emerging", "growing", "stable", "fading", "dormant", "returning", "too little data"
+]
 
 
 class Profile(msgspec.Struct, frozen=True):
@@ -14,9 +16,15 @@ class Profile(msgspec.Struct, frozen=True):
     name: str
     sessions: int
     share: float  # of all sessions
-    pages: dict[str, float]  # the share of its sessions that visit each page, highest first
-    entry: str  # the commonest first page
+    pages: dict[str, float]  # the share of its sessions that see each page or type, highest first
+    entry: str  # the commonest first one
     depth: int  # the median number of page views
+    channel: str  # the commonest, like the device
+    channel_share: float
+    device: str
+    device_share: float
+    converted: int | None  # sessions that reached the goal, if there is one
+    conversion: float | None
     trend: Trend | None
     timeline: list[int]  # sessions in each calendar bucket
 
@@ -34,6 +42,7 @@ class ProfileSet(msgspec.Struct, frozen=True):
     labels: list[str] = []
     totals: list[int] = []  # all sessions in each bucket
     complete: list[bool] = []  # False where the log covers only part of a bucket
+    goal: str | None = None
     note: str | None = None  # why there are no trends
 
 

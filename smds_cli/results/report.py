@@ -14,7 +14,7 @@ from smds_cli.results.profiles import ProfilesResult
 class Finding(msgspec.Struct):
     """A plain sentence, and the pages that it speaks of."""
 
-    topic: Literal["changes", "journeys", "long", "errors", "pages", "profiles", "lines"]
+    topic: Literal["changes", "routes", "journeys", "long", "errors", "pages", "profiles", "lines"]
     headline: str
     text: str
     steps: Steps = []

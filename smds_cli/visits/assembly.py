@@ -66,7 +66,7 @@ def assemble(store: Store, settings: Settings, outcome: Outcome, threads: Execut
     spool, lengths, inferred = Spool(step_types, room), [np.empty(0, np.int64)], 0
     for part in parts():
         tokens, opens = 2 * names.of(part["page"]), part["opens"]
-        is_step, which = opens | run_starts(tokens), np.cumsum(opens) - 1
+        is_step, which = opens | names.moves(part["page"]), np.cumsum(opens) - 1
         lengths.append(np.bincount(which[is_step]))
         fits = (lengths[-1] <= settings.sessions.longest_visit)[which]
         outcome.drop("oversized", part["page"], ~fits & ~part["from_asset"])

@@ -40,7 +40,7 @@ def _without_islands(ordered: Array, gap: float, few: float) -> Array:
 class Calendar:
     """Bucket `i` runs from `edges[i]` up to `edges[i + 1]`, in UTC seconds."""
 
-    unit: Unit
+    unit: Unit | Literal["batch"]
     edges: Array
     labels: list[str]  # each bucket's local start
     complete: Array  # False where the log starts or ends well inside the bucket
@@ -66,6 +66,12 @@ class Calendar:
             complete &= days == 7
         layout = "%Y-%m-%d %H:%M" if unit == "hour" else "%Y-%m-%d"
         return cls(unit, edges, [moment.strftime(layout) for moment in moments[:-1]], complete)
+
+    @classmethod
+    def of_batches(cls, sessions: int, size: int) -> Calendar:
+        """For input with no times. A session's number stands for its start."""
+        edges = np.arange(0, sessions + size, size)
+        return cls("batch", edges, list(map(str, range(1, len(edges)))), edges[1:] <= sessions)
 
     def __len__(self) -> int:
         return len(self.labels)

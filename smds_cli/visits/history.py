@@ -10,6 +10,7 @@ import numpy as np
 from smds_cli.config.settings import Settings
 from smds_cli.facts import complete
 from smds_cli.model import Array, Sessions, distinct
+from smds_cli.pages.types import learn_types
 from smds_cli.read import spmf
 from smds_cli.read.table_layouts import TABLE
 from smds_cli.results.status import Learnt
@@ -56,6 +57,7 @@ def make_history(
     sessions = assembled.sessions
     if detailed:
         sessions = _with_details(assembled, store, urls, site, settings)
+    sessions = _with_types(sessions, settings)
     records = logs.stored_logs(store)
     unstored = logs.line_counts(records)
     del unstored["request"]
@@ -87,7 +89,11 @@ def history_of_sequences(texts: list[bytes], settings: Settings) -> History:
     sessions, dropped = spmf.parse(texts, settings.sessions.max_steps)
     entries = complete({}, _fields_read(settings), len(sessions))
     labels = label(sessions, entries, settings.site, lambda _, ids: [NOT_LOGGED] * len(ids))
-    return History(replace(sessions, attributes=labels), dropped)
+    return History(_with_types(replace(sessions, attributes=labels), settings), dropped)
+
+
+def _with_types(sessions: Sessions, settings: Settings) -> Sessions:
+    return replace(sessions, types=learn_types(sessions.pages, sessions.sequences, settings.pages))
 
 
 def _fields_read(settings: Settings) -> set[str]:

@@ -5,7 +5,7 @@ lazy from difflib import get_close_matches
 import numpy as np
 
 from smds_cli.errors import InputError
-from smds_cli.model import Array, Sessions, offsets_of
+from smds_cli.model import POSTED, Array, Sessions, offsets_of
 from smds_cli.pages.patterns import PagePattern
 
 COMPARED = 5000
@@ -13,7 +13,7 @@ POST = "POST "
 
 
 def mask_of(sessions: Sessions, text: str, ignore_case: bool) -> Array:
-    """The pages that a pattern matches, as a mask over `sessions.pages`."""
+    """The pages of a type, or those that a pattern matches, as a mask over `sessions.pages`."""
     if "{" in text and text in sessions.pages:  # a group's name stands for that group alone
         return np.arange(len(sessions.pages)) == sessions.pages.index(text)
     pattern, hosts = PagePattern(text, ignore_case), set(sessions.hosts)
@@ -23,13 +23,34 @@ def mask_of(sessions: Sessions, text: str, ignore_case: bool) -> Array:
         host, slash, rest = name.partition("/")
         return pattern.matches(host, slash + rest) if host in hosts else pattern.matches(main, name)
 
-    return np.fromiter(map(matches, sessions.pages), np.bool_)
+    types = sessions.types
+    if "{" not in text or types is None or text not in types.names:
+        return np.fromiter(map(matches, sessions.pages), np.bool_)
+    # A type leaves out the hubs that its name would match. A page that only failed has no type.
+    mask = types.codes == types.names.index(text)
+    for page in np.flatnonzero(types.codes < 0).tolist():
+        mask[page] = matches(sessions.pages[page])
+    return mask
 
 
 def holding(sessions: Sessions, pages: Array) -> Array:
     """A mask of the sessions that hold any of these pages."""
     sequences = sessions.sequences
     return np.diff(offsets_of(pages[sequences.tokens >> 1])[sequences.offsets]) > 0
+
+
+def having_seen(sessions: Sessions, text: str, ignore_case: bool) -> Array:
+    """A mask of the sessions that saw such a page, or sent such a POST with success."""
+    if not text.upper().startswith(POST):
+        return holding(sessions, mask_of(sessions, text, ignore_case))
+    found, actions = np.zeros(len(sessions), np.bool_), sessions.actions
+    if actions is not None:
+        pages = mask_of(sessions, text[len(POST) :].strip(), ignore_case)
+        succeeded = (actions["status"] >= 200) & (actions["status"] < 400)
+        found[
+            actions["session"][(actions["kind"] == POSTED) & succeeded & pages[actions["page"]]]
+        ] = True
+    return found
 
 
 def pages_matching(sessions: Sessions, text: str, ignore_case: bool) -> Array:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from smds_cli.config.clock import END_OF_TIME
-from smds_cli.model import Array, Columns, take
+from smds_cli.model import Array, Columns, run_starts, take
 from smds_cli.pages.rules import PageRules
 from smds_cli.pages.spelling import without_route_mark, without_www
 from smds_cli.schema import HOST_MARK
@@ -25,10 +25,15 @@ class PageNames:
     hosts: tuple[str, ...]  # the main one first
     places: dict[str, int]  # in order of name
     numbers: Array  # by stored page id; then by referrer id; and one spare, so that -1 maps to -1
+    ungrouped: Array  # likewise, but each page of a group has a number of its own
     page_count: int
 
     def of(self, ids: Array) -> Array:
         return self.numbers[_in_one_row(ids, self.page_count)]
+
+    def moves(self, ids: Array) -> Array:
+        """A mask of the views that are of another page than the one before."""
+        return run_starts(self.ungrouped[_in_one_row(ids, self.page_count)])
 
     def place_of_url(self, referrer: str) -> int:
         """The place of one of the site's own URLs, or -1."""
@@ -83,10 +88,17 @@ def name_pages(
     stored += [_as_logged(word, hosts) for word in inferred]
     renamed = bool(hosts) or rules.renames
     names = [rules.name(page, main) if renamed else without_route_mark(page) for page in stored]
+    places, numbers = ungrouped = _numbered(names, in_use)
+    if rules.has_groups:
+        ungrouped = _numbered([rules.name(page, main, grouped=False) for page in stored], in_use)
+    return PageNames(rules, hosts, places, numbers, ungrouped[1], page_count)
+
+
+def _numbered(names: list[str], in_use: Array) -> tuple[dict[str, int], Array]:
     places = dict(zip(sorted(dict.fromkeys(names)), range(len(names)), strict=False))
     numbers = np.full(len(in_use) + 1, -1, np.int32)
     numbers[np.flatnonzero(in_use)] = list(map(places.__getitem__, names))
-    return PageNames(rules, hosts, places, numbers, page_count)
+    return places, numbers
 
 
 def _stray_hosts(host_of: dict[int, str], views: Columns) -> set[str]:

@@ -11,11 +11,11 @@ import numpy as np
 from smds_cli.config.clock import END_OF_TIME, Span
 from smds_cli.config.settings import Settings
 from smds_cli.errors import ConfigError
-from smds_cli.model import POSTED, Array, Sessions, within
+from smds_cli.model import Array, Sessions, within
 from smds_cli.pages.patterns import wildcards
 from smds_cli.pages.spelling import without_www
 from smds_cli.visits.attributes import ENTRY, attributes
-from smds_cli.visits.lookup import POST, holding, mask_of
+from smds_cli.visits.lookup import having_seen, mask_of
 
 SAW = "saw"
 ALL_TIME = (0, END_OF_TIME)
@@ -100,7 +100,7 @@ def select(sessions: Sessions, span: Span, settings: Settings) -> Selection:
 def _meeting(sessions: Sessions, condition: Condition, ignore_case: bool) -> Array:
     if condition.key == SAW:
         return np.logical_or.reduce(
-            [_saw(sessions, text, ignore_case) for text in condition.values]
+            [having_seen(sessions, text, ignore_case) for text in condition.values]
         )
     labels = sessions.attributes[condition.key]
     if condition.key == ENTRY:
@@ -114,19 +114,6 @@ def _meeting(sessions: Sessions, condition: Condition, ignore_case: bool) -> Arr
         return any(p.fullmatch(name) or p.fullmatch(without_www(name)) for p in patterns)
 
     return np.fromiter(map(fits, labels.names), np.bool_)[labels.codes]
-
-
-def _saw(sessions: Sessions, text: str, ignore_case: bool) -> Array:
-    if not text.upper().startswith(POST):
-        return holding(sessions, mask_of(sessions, text, ignore_case))
-    found, actions = np.zeros(len(sessions), np.bool_), sessions.actions
-    if actions is not None:
-        pages = mask_of(sessions, text[len(POST) :].strip(), ignore_case)
-        succeeded = (actions["status"] >= 200) & (actions["status"] < 400)
-        found[
-            actions["session"][(actions["kind"] == POSTED) & succeeded & pages[actions["page"]]]
-        ] = True
-    return found
 
 
 def _commonest(sessions: Sessions, key: str) -> str:

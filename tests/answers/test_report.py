@@ -26,27 +26,37 @@ def page(site):
         assert seen == []
 
 
-def test_search_and_folds(page):
+def test_search_and_folds(page, site):
     assert (page.locator("img").count(), page.locator("script").count()) == (0, 1)
     page.locator("#journeys .more > summary").press("Enter")
-    assert page.locator("#journeys .row:visible").count() == 20
+    listed = len(site.report.mine.in_reading_order().journeys)
+    assert page.locator("#journeys .row:visible").count() == listed > 10
     page.keyboard.press("/")
     page.keyboard.type("onerror")
     assert "img" in page.locator("#changes .found:visible").inner_text()
-    assert page.locator("#journeys .row:visible").count() == 1
+    assert page.locator("#routes .row:visible, #journeys .row:visible").count() == 1
     page.keyboard.press("Escape")
-    assert page.locator("#journeys .row:visible").count() == 20
+    assert page.locator("#journeys .row:visible").count() == listed > 10
     page.set_viewport_size({"width": 360, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
-def test_shown_journeys_are_true(page, site):
-    for row in page.locator("#journeys .row").all():
-        steps = row.locator(".page").all_text_contents()
-        if "onerror" not in "".join(steps):
-            counts = [len(naive.holders(site.visits, steps[: n + 1])) for n in range(len(steps))]
-            shown = row.locator("[data-figure]").all_text_contents()
-            assert shown == [f"{count:,}" for count in [counts[-1], *counts]]
+def test_shown_routes_and_journeys_are_true_and_stand_once(page, site):
+    typed = [(*visit[:2], list(map(naive.type_of, visit[2]))) for visit in site.visits]
+    for section, visits in (("routes", typed), ("journeys", site.visits)):
+        for row in page.locator(f"#{section} .row").all():
+            steps = row.locator(".funnel .page").all_text_contents()
+            if "onerror" not in "".join(steps):
+                counts = [len(naive.holders(visits, steps[: n + 1])) for n in range(len(steps))]
+                shown = row.locator("[data-figure]").all_text_contents()
+                assert shown == [f"{count:,}" for count in [counts[-1], *counts]]
+    ids = [
+        row.get_attribute("data-id") for row in page.locator(":is(#routes, #journeys) .row").all()
+    ]
+    assert len(ids) == len(set(ids)) > 20
+    assert page.locator("section").nth(1).get_attribute("id") == "routes"
+    page.locator("#routes .behind > summary").first.click()
+    assert "/docs/a" in page.locator("#routes .behind .page:visible").all_text_contents()
 
 
 def test_size_is_bounded(site):
@@ -69,9 +79,10 @@ def test_input_without_times(tmp_path, capsys, name, text, note):
 
 def test_the_findings_quote_true_numbers(site):
     texts = {finding.headline: finding for finding in site.report.findings}
-    for headline in ("A new journey has appeared", "The busiest of the main journeys"):
+    typed = [(*visit[:2], list(map(naive.type_of, visit[2]))) for visit in site.visits]
+    for headline in ("A new journey has appeared", "The busiest of the main routes"):
         steps = [page for [page] in texts[headline].steps]
-        count = 60 if "new" in headline else len(naive.holders(site.visits, steps))
+        count = 60 if "new" in headline else len(naive.holders(typed, steps))
         assert texts[headline].text.startswith(f"{count:,} sessions")
     [[source], [target]], text = (
         texts["A page leads to an error"].steps,

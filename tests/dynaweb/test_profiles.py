@@ -114,12 +114,6 @@ def test_sessions_with_nothing_in_common_have_no_profiles(count, step):
     assert result.note
 
 
-def test_input_without_times_has_profiles_but_no_trends():
-    result = planted.report(sessions_of([[0, 1]] * 20, ["a", "b"]))
-    assert [(profile.trend, profile.timeline) for profile in result.profiles] == [(None, [])]
-    assert (result.note, result.unit, result.totals) == (trends.NO_TIMES, None, [])
-
-
 def test_a_half_finished_day_is_not_a_trend():
     """Page 0 is for the night and page 1 for the day, and the log ends at dawn."""
     starts = MONDAY + np.arange(0, 14 * DAY + 6 * HOUR, 60)

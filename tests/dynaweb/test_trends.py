@@ -21,7 +21,9 @@ def weekend(days):
 def test_under_one_label_in_a_hundred_is_false_on_steady_traffic(days, per_day, share, spread):
     totals = np.where(weekend(days), per_day // 3, per_day)
     found = labels(np.where(weekend(days), 3 * share, share), totals, 600, spread)
-    assert found.count("stable") > 0.99 * len(found)
+    assert found.count("stable") + found.count("too little data") > 0.99 * len(found)
+    if days > 17 or per_day == 20:
+        assert found.count("too little data" if per_day == 20 else "stable") > 0.99 * len(found)
 
 
 def test_a_gap_over_the_weekend_does_not_end_a_weekend_profile():
@@ -71,12 +73,32 @@ def test_a_doubling_of_a_5_percent_profile_is_caught(days_ago):
         ([0, 50] + [0] * 50, "dormant"),
         ([50, 0, 0, 50], "returning"),
         ([500, 50, 50, 50, 50, 50], "stable"),
-        ([0, 0, 0], "stable"),
+        ([0, 0, 0], "too little data"),
+        ([1, 1, 1, 2], "too little data"),
+        (np.linspace(8, 64, 16), "growing"),
+        (np.geomspace(8, 64, 16), "growing"),
+        (np.linspace(64, 8, 40), "fading"),
+        ([20] * 7 + [60] * 9, "stable"),
         ([1000, 1000], "stable"),
     ],
 )
 def test_labels(weeks, expected):
     assert trend(np.repeat(weeks, 7), np.full(7 * len(weeks), 1000)) == expected
+
+
+def test_slow_growth_shows_through_daily_scatter():
+    shares = np.linspace(8, 64, 112) / 1000
+    assert labels(shares, np.full(112, 1000), 100, 0.2).count("growing") >= 95
+
+
+@pytest.mark.parametrize(("burst", "expected"), [(50, "fading"), (3, "too little data")])
+def test_a_profile_with_no_session_for_three_days_is_not_emerging(burst, expected):
+    assert trend(np.repeat([0, burst, 0], [28, 4, 3]), np.full(35, 150)) == expected
+
+
+def test_a_profile_that_never_comes_at_the_weeks_end_can_still_grow():
+    counts = np.repeat([40, 40, 40, 100], 7) * np.tile([1, 1, 1, 1, 0, 0, 0], 4)
+    assert trend(counts, np.full(28, 1000)) == "growing"
 
 
 def test_too_little_history():

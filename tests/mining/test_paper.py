@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 
 from smds_cli.config.settings import Smds
+from smds_cli.mining.journeys import counting
 from smds_cli.mining.smds.batch import Alignments, mine_batch
 from smds_cli.mining.smds.tree import PatternTree
 from smds_cli.mining.smds.windows import TiltedWindows
-from smds_cli.model import Sequences, steps_of
+from smds_cli.model import Sequences, Sessions, steps_of
 
 LETTERS = "abcdefghijklmn"
 EXAMPLE_2 = ["ac e mn", "ad e h mn", "ab e ij m", "b e hi m"]
@@ -46,11 +47,16 @@ def test_figure_2_filtered_at_two():
     assert alignment_of(EXAMPLE_2).filtered(np.array([2])).pattern(0) == pattern("ab e hi mn")
 
 
+def result_of(tree):
+    sessions = Sessions(list(LETTERS), Sequences.of([pattern("a")] * 8), np.arange(8), None, None)
+    return tree.result(sessions, counting.totals)
+
+
 def test_figure_4():
     tree = PatternTree(Smds())
     texts = ["ac", "ad", "b", "cd", "c e", "d a"]
-    tree.add_batch((pattern(text), 5, 3) for text in texts)
-    nodes = tree.result(LETTERS).nodes
+    tree.add_batch(((pattern(text), 5, 3) for text in texts), 1)
+    nodes = result_of(tree).nodes
     parents = {None: "root"} | {node.id: node.page for node in nodes}
     assert [(parents[n.parent], n.edge[:4], n.page, n.support, n.k) for n in nodes] == [
         ("root", "next", "a", None, None),  # shared by two clusters, so its support is unknown
@@ -96,8 +102,8 @@ def test_windows_grow_with_the_logarithm():
 def test_history_before_discovery_is_unknown_and_old_patterns_are_pruned():
     tree = PatternTree(Smds(history_batches=4))
     for batch in range(1, 9):
-        tree.add_batch({1: [(pattern("a b"), 9, 3)], 7: [(pattern("c d"), 6, 2)]}.get(batch, []))
-    result = tree.result(LETTERS)
+        tree.add_batch({1: [(pattern("a b"), 9, 3)], 7: [(pattern("c d"), 6, 2)]}.get(batch, []), 1)
+    result = result_of(tree)
     assert [span.first_batch for span in result.windows] == [8, 7, 5]
     assert [(n.steps, n.windows) for n in result.nodes if n.steps] == [
         ([["c"], ["d"]], [0, 6, None])
@@ -106,6 +112,6 @@ def test_history_before_discovery_is_unknown_and_old_patterns_are_pruned():
 
 def test_a_full_tree_keeps_the_strongest_and_says_so():
     tree = PatternTree(Smds(max_patterns=2))
-    tree.add_batch((pattern(letter), size, 1) for size, letter in enumerate("abcdef", 1))
-    result = tree.result(LETTERS)
+    tree.add_batch(((pattern(letter), size, 1) for size, letter in enumerate("abcdef", 1)), 1)
+    result = result_of(tree)
     assert ([node.page for node in result.nodes], result.evicted_patterns) == (["e", "f"], 4)

@@ -1,7 +1,9 @@
 """Brute-force twins of paths, changes and the overview. A visit is (visitor, start, pages)."""
 
+import re
 from collections import Counter
 from fnmatch import fnmatchcase
+from itertools import combinations, pairwise
 from statistics import median
 
 PAUSE = 10
@@ -21,9 +23,17 @@ def holders(visits, steps, start=0, end=2**32):
     return [v for v in visits if start <= v[1] < end and len(places(v[2], steps)) == len(steps)]
 
 
+def type_of(page):
+    """On the site of tests/answers/traffic.py."""
+    return re.sub(r"^/(docs|shop)/[a-h]$", r"/\1/{name}", page)
+
+
 def ranking(pages, top):
-    ranked = sorted(Counter(pages).items(), key=lambda item: (-item[1], item[0]))[:top]
-    return {"total": len(pages), "pages": [{"page": page, "count": n} for page, n in ranked]}
+    def listed(names):
+        ranked = sorted(Counter(names).items(), key=lambda item: (-item[1], item[0]))[:top]
+        return [{"page": name, "count": n} for name, n in ranked]
+
+    return {"total": len(pages), "pages": listed(pages), "types": listed(map(type_of, pages))}
 
 
 def failed(failures, top):
@@ -70,3 +80,28 @@ def funnel(visits, failures, globs, top):
 
 def at_step(visits, step, wanted):
     return [v for v in visits if len(v[2]) > step and wanted(v[2][step])]
+
+
+def weighted_sequence(sessions, route):
+    """A session is (pages, types). Per step its pages; per gap its sessions and their types."""
+    behind, straying, between = (
+        [Counter() for _ in route],
+        [0] * len(route),
+        [Counter() for _ in route],
+    )
+    for pages, types in sessions:
+        ways = [
+            way
+            for way in combinations(range(len(types)), len(route))
+            if [types[at] for at in way] == route
+        ]
+        if ways:
+            way = max(way[::-1] for way in ways if way[-1] == min(other[-1] for other in ways))[
+                ::-1
+            ]
+            for step, at in enumerate(way):
+                behind[step][pages[at]] += 1
+            for step, (at, following) in enumerate(pairwise(way)):
+                straying[step] += following > at + 1
+                between[step].update(set(types[at + 1 : following]))
+    return behind, straying[:-1], between[:-1]

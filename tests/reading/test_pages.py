@@ -126,8 +126,8 @@ VISIT = visit(["/", "/item/17", "/item/42?page=2", "/docs/a/b", "/Docs/c", "/fee
 @pytest.mark.parametrize(
     ("settings", "expected"),
     [
-        ({"groups": ["/item/{id}", "/docs/*"]}, ["/", "/item/{id}", "/docs/*", "/Docs/c"]),
-        ({"depth": 1, "ignore_case": True}, ["/", "/item/*", "/docs/*"]),
+        ({"groups": ["/item/{id}", "/docs/*"]}, ["/", *["/item/{id}"] * 2, "/docs/*", "/Docs/c"]),
+        ({"depth": 1, "ignore_case": True}, ["/", *["/item/*"] * 2, *["/docs/*"] * 2]),
         ({"include": ["/item/*"], "exclude": ["/item/42"]}, ["/item/17"]),
         ({"exclude": ["/item/*", "*ocs*"], "allow": ["/feed/"]}, ["/", "/feed/"]),
         ({"query_keys": [], "include": "/item/4*"}, ["/item/42"]),

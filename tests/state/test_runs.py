@@ -112,7 +112,7 @@ def test_only_the_new_part_is_scanned_clustered_and_evolved(write, site_log, sta
     monkeypatch.setattr(DynaWeb, "learn", lambda *a: learnt.append(1) or learn(*a))
     journeys, _ = both_results(write(site_log), state=state)
     assert sum(scanned) == len(site_log) - cut
-    assert len(journeys.batches) > 10 and len(mined) <= 3 and len(learnt) <= 4
+    assert len(journeys.batches) > 10 and len(mined) <= 2 * 3 and len(learnt) <= 4
 
 
 def test_with_nothing_new_the_compiler_is_never_loaded(tmp_path, write, site_log, state):

@@ -14,6 +14,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from msgspec.structs import force_setattr
 
 import smds_cli
 from smds_cli.config.load import Layer
@@ -67,7 +68,11 @@ def test_its_rows_have_the_new_facts_as_not_logged(thaw, state):
 
 def test_it_continues_to_the_result_of_one_run(thaw, shop, state):
     thaw("shop-format-1")
-    assert smds_cli.report(shop, state=state) == smds_cli.report(shop)
+    reports = smds_cli.report(shop, state=state), smds_cli.report(shop)
+    for profile in (profile for report in reports for profile in report.profiles.profiles):
+        for name in ("channel", "channel_share"):  # format 1 kept no referrers
+            force_setattr(profile, name, None)
+    assert reports[0] == reports[1]
     assert smds_cli.status(state=state).last_run.new_lines == 200
     assert full_records([], state=state)[-9:] == full_records(shop)[-9:]
 

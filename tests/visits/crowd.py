@@ -55,6 +55,7 @@ def crowd(seed, count=500, days=10, host=None):
         record = {"start": stamp(start), "pages": pages, "channel": channel, "source": source}
         record |= {"campaign": campaign, "device": device, "host": host, "entry": pages[0]}
         record |= {"referring_pages": [None, *pages[:-1]], "posts": [], "failures": []}
+        record["types"] = pages
         for page in pages:
             target = page + (query.replace("?", "&") if "?" in page else query)
             lines.append((at, line(target, at, referrer=referrer, **who)))

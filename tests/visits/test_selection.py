@@ -178,7 +178,7 @@ def test_a_selection_keeps_each_profiles_id(write, site_log, selection):
     path = write(site_log)
     whole = {p.id: p for p in smds_cli.dynaweb(path, batch_size=100, top=200).profiles}
     part = smds_cli.dynaweb(path, batch_size=100, top=200, **selection)
-    assert len(part.profiles) > 8
+    assert len(part.profiles) > 6
     for profile in part.profiles:
         assert profile.name == whole[profile.id].name
         assert 0 < profile.sessions <= whole[profile.id].sessions

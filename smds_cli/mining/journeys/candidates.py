@@ -3,7 +3,7 @@
 import heapq
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from smds_cli.config.settings import Journeys
 from smds_cli.mining.journeys import counting
 from smds_cli.mining.smds.batch import Alignments, filter_for
-from smds_cli.model import Array, Pattern, Sequences, run_starts
+from smds_cli.model import Array, Pattern, Sequences, run_starts, scattered
 
 Origin = Literal["cluster", "part_of_cluster", "frequent"]
 
@@ -35,6 +35,11 @@ def step_count(pattern: Pattern) -> int:
     return len(pattern) - sum(token & 1 for token in pattern)
 
 
+def repeated(pattern: Pattern) -> set[int]:
+    """The pages that it has twice in a row."""
+    return {token >> 1 for token, following in pairwise(pattern) if token == following}
+
+
 def sample_of(sessions: Sequences, wanted: Array | None = None) -> Array:
     """The multi-page sessions, thinned evenly if there are very many."""
     chosen = np.flatnonzero(
@@ -42,8 +47,7 @@ def sample_of(sessions: Sequences, wanted: Array | None = None) -> Array:
     )
     if len(chosen) <= SAMPLE:
         return chosen
-    # Steps of the golden ratio fall in with no rhythm of the traffic.
-    return chosen[np.arange(len(chosen)) * 0.6180339887498949 % 1 < SAMPLE / len(chosen)]
+    return chosen[scattered(len(chosen)) < SAMPLE / len(chosen)]
 
 
 def propose(

@@ -1,12 +1,12 @@
-"""Counting decides: picks from the pool the journeys that explain most, and the long, rare ones."""
+"""Counting decides: picks from the pool the journeys that explain most."""
 
 import heapq
-import operator
+from collections.abc import Callable
 
 import numpy as np
 
 from smds_cli.mining.journeys import counting
-from smds_cli.mining.journeys.candidates import LONG, Pool, step_count
+from smds_cli.mining.journeys.candidates import LONG, Pool
 from smds_cli.model import Array, Pattern, Sequences
 
 # Noise breaks a long journey more often than its fragments. The whole stands for a fragment if
@@ -34,63 +34,38 @@ class Coverage:
         return bitmap
 
 
-def choose(
-    pool: Pool, sample: Sequences, visitors: Array, top: int
-) -> tuple[list[Pattern], list[Pattern]]:
-    patterns = sorted(pool)
-    bitmaps = counting.matches(sample, patterns)
-    counts = counting.counts(bitmaps)
-    usable = ~_fragments(patterns, pool, counts)
-    coverage = Coverage(bitmaps.shape[1])
-    main: list[int] = []
-    for fewest in (*FEWEST_SESSIONS, 1):
-        if fewest == 1 and main:  # what one session did is shown only where nothing recurs
-            break
-        eligible = np.flatnonzero(usable & (counts >= fewest)).tolist()
-        heap = [(-float(counts[at] * len(patterns[at])), at) for at in eligible]
-        heapq.heapify(heap)
-        while heap and len(main) < top:
-            _, at = heapq.heappop(heap)
-            gain = coverage.gain(bitmaps[at], len(patterns[at])) * _worth(patterns[at])
-            if heap and gain < -heap[0][0]:  # gains only fall, so the others' old ones are bounds
-                heapq.heappush(heap, (-gain, at))
-            elif gain:
-                main.append(at)
-                coverage.add(bitmaps[at], len(patterns[at]))
-    usable[main] = False
-    rare = [
-        at
-        for at in np.flatnonzero(usable & (counts >= FEWEST_RARE)).tolist()
-        if pool[patterns[at]].origin == "cluster"
-        and step_count(patterns[at]) >= LONG
-        and _worth(patterns[at]) == 1
-    ]
-    rare.sort(
-        key=lambda at: -_confidence(patterns[at], pool[patterns[at]].clustered, int(counts[at]))
-    )
-    long: list[int] = []
-    for at in rare:
-        known = bitmaps[at] & coverage.sessions(len(patterns[at]))
-        if 2 * counting.counts(known) > counts[at]:
-            continue
-        if len(set(visitors[counting.members(bitmaps[at])[:100]].tolist())) > 1:
-            long.append(at)
-            coverage.add(
-                bitmaps[at], len(patterns[at]) + (len(patterns[at]) < counting.MOST_TOKENS)
-            )
-        if len(long) == top:
-            break
-    return [patterns[at] for at in main], [patterns[at] for at in long]
+class Choice:
+    """The candidates, counted on a sample, and what has been chosen of them."""
 
+    def __init__(self, pool: Pool, sample: Sequences) -> None:
+        self.pool, self.sample, self.patterns = pool, sample, sorted(pool)
+        self.bitmaps = np.ascontiguousarray(counting.matches(sample, self.patterns))
+        self.counts = counting.counts(self.bitmaps)
+        self.usable = ~_fragments(self.patterns, pool, self.counts)
+        self.coverage = Coverage(self.bitmaps.shape[1])
+        self._chosen: list[int] = []
 
-def _worth(pattern: Pattern) -> float:
-    """`a > a` says only that a visitor came back from somewhere, so it needs a clear lead."""
-    return 0.7 if any(map(operator.eq, pattern, pattern[1:], strict=False)) else 1.0
-
-
-def _confidence(pattern: Pattern, clustered: int, count: int) -> float:
-    """High for a journey that is the point of its sessions, not a by-product of popular pages."""
-    return len(set(pattern)) * min(clustered, count) * min(1.0, clustered / count) ** 0.5
+    def extend(
+        self, top: int, worths: Array, is_variant: Callable[[int, int], bool] = lambda *_: False
+    ) -> list[Pattern]:
+        """Chooses until there are `top`, by the views newly explained times each one's worth."""
+        patterns, bitmaps, chosen = self.patterns, self.bitmaps, self._chosen
+        for fewest in (*FEWEST_SESSIONS, 1):
+            if fewest == 1 and chosen:  # what one session did is shown only where nothing recurs
+                break
+            eligible = np.flatnonzero(self.usable & (self.counts >= fewest) & (worths > 0)).tolist()
+            heap = [(-self.counts[at] * len(patterns[at]) * worths[at], at) for at in eligible]
+            heapq.heapify(heap)
+            while heap and len(chosen) < top:
+                _, at = heapq.heappop(heap)
+                gain = self.coverage.gain(bitmaps[at], len(patterns[at])) * worths[at]
+                if heap and gain < -heap[0][0]:  # gains only fall, so the old ones are bounds
+                    heapq.heappush(heap, (-gain, at))
+                elif gain and not any(is_variant(at, earlier) for earlier in chosen):
+                    chosen.append(at)
+                    self.usable[at] = False
+                    self.coverage.add(bitmaps[at], len(patterns[at]))
+        return [patterns[at] for at in chosen]
 
 
 def _fragments(patterns: list[Pattern], pool: Pool, counts: Array) -> Array:

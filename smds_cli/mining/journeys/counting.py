@@ -6,13 +6,14 @@ from itertools import pairwise
 import numpy as np
 
 from smds_cli.jit import kernel
-from smds_cli.model import Array, Pattern, Sequences, distinct, ranges
+from smds_cli.model import Array, Pattern, Sequences, distinct, itemsets, ranges
 
 MOST_TOKENS = 64
 """A pattern's tokens are the bits of one machine word."""
 ZERO, ONE = np.uint64(0), np.uint64(1)
 OPENS, FIRST, LAST, WANTED = range(4)
 _MOST_WORDS = 64
+_SESSIONS_AT_ONCE = 1 << 15
 _DE_BRUIJN = np.uint64(0x03F79D71B4CB0A89)
 
 
@@ -44,6 +45,26 @@ def matches(
         if start < stop
     ]
     return np.concatenate([np.empty((0, -(-len(sessions) // 64)), np.uint64), *groups])
+
+
+def totals(sessions: Sequences, patterns: Sequence[Pattern]) -> Array:
+    """The sessions that hold each pattern, of any length, in bounded memory."""
+    total, starts = np.zeros(len(patterns), np.int64), [one[:MOST_TOKENS] for one in patterns]
+    huge = [at for at, pattern in enumerate(patterns) if len(pattern) > MOST_TOKENS]
+    for first in range(0, len(sessions), _SESSIONS_AT_ONCE):
+        some = sessions.between(first, first + _SESSIONS_AT_ONCE)
+        bitmaps = matches(some, starts)
+        found = counts(bitmaps)
+        for at in huge:
+            holders = members(np.ascontiguousarray(bitmaps[at])).tolist()
+            found[at] = sum(_holds(some.pattern(number), patterns[at]) for number in holders)
+        total += found
+    return total
+
+
+def _holds(session: Pattern, pattern: Pattern) -> bool:
+    rest = map(set, itemsets(session))
+    return all(any(step.issuperset(pages) for step in rest) for pages in itemsets(pattern))
 
 
 def counts(bitmaps: Array) -> Array:
@@ -109,16 +130,16 @@ def _match(
 ) -> None:
     """Shift-and: a set bit says that its pattern has been followed up to that token."""
     width, last_row = masks.shape[1], len(rows) - 1
-    itemsets = False
+    has_itemsets = False
     for word in range(width):
-        itemsets |= marks[FIRST, word] != marks[LAST, word]
+        has_itemsets |= marks[FIRST, word] != marks[LAST, word]
     for session in range(len(offsets) - 1):
         at, stop, touched = offsets[session], offsets[session + 1], False
         while at < stop:
             row = rows[min(tokens[at] >> 1, last_row)]
             at += 1
             alone = at == stop or not tokens[at] & 1
-            if gaps and alone and not itemsets:
+            if gaps and alone and not has_itemsets:
                 for word in range(width if row else 0):
                     ready = (reached[word] << ONE) | marks[OPENS, word]
                     reached[word] |= ready & masks[row, word]

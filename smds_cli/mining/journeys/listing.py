@@ -1,7 +1,7 @@
 """Lists the chosen journeys with their exact figures."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 
@@ -10,17 +10,20 @@ import numpy as np
 
 from smds_cli.config.settings import Settings, Smds
 from smds_cli.mining.journeys import candidates, counting
-from smds_cli.mining.journeys.candidates import Candidate
-from smds_cli.mining.journeys.choice import Coverage, choose
+from smds_cli.mining.journeys.candidates import Candidate, Pool, repeated
+from smds_cli.mining.journeys.choice import Choice, Coverage
+from smds_cli.mining.journeys.limits import Limits
+from smds_cli.mining.journeys.rare import long_and_rare
 from smds_cli.mining.smds.batch import Alignments, mine_batch
 from smds_cli.model import Array, Pattern, Sessions, distinct, steps_of
 from smds_cli.results.journeys import Alignment, Column, Explained, Journey
 from smds_cli.visits.calendar import Calendar
-from smds_cli.visits.lookup import holding, pages_matching
 
 AT_ONCE = 64
 ALIGNED_SESSIONS = 20
 SHOWN_PER_COLUMN = 5
+WORTH_OF_A_RETURN = 0.7
+"""`a > a`, which only SPMF input may list, says little, so it needs a clear lead."""
 _ONE_CLUSTER = Smds(min_size=0, min_similarity=0, length_tolerance=100, k=1)
 
 
@@ -29,6 +32,7 @@ class JourneyLists:
     main: list[Journey]
     long: list[Journey]
     explained: Explained
+    patterns: list[Pattern]  # of the main list
 
 
 def journey_id(steps: list[list[str]]) -> str:
@@ -42,11 +46,28 @@ def list_journeys(
     settings: Settings,
     threads: Executor,
 ) -> JourneyLists:
-    wanted, allowed = _page_filters(sessions, settings)
-    sampled = candidates.sample_of(sessions.sequences, wanted)
+    limits = Limits.on_journeys(sessions, settings)
+    sampled = candidates.sample_of(sessions.sequences, limits.sessions)
     sample = sessions.sequences.take(sampled)
-    pool = candidates.propose(alignments, sample, settings.smds.k, settings.journeys, allowed)
-    main, long = choose(pool, sample, sessions.visitors[sampled], settings.top)
+    pool = candidates.propose(alignments, sample, settings.smds.k, settings.journeys, limits.allow)
+    choice = Choice(pool, sample)
+    worths = [WORTH_OF_A_RETURN if repeated(pattern) else 1 for pattern in choice.patterns]
+    main = choice.extend(settings.top, np.array(worths))
+    long = long_and_rare(choice, sessions.visitors[sampled], settings.top)
+    journeys, explained = described(sessions, main, long, pool, alignments, calendar, threads)
+    return JourneyLists(journeys[: len(main)], journeys[len(main) :], explained, main)
+
+
+def described(
+    sessions: Sessions,
+    main: list[Pattern],
+    long: list[Pattern],
+    pool: Pool,
+    alignments: Alignments,
+    calendar: Calendar | None,
+    threads: Executor,
+) -> tuple[list[Journey], Explained]:
+    """Both lists in one, and what the first explains."""
     buckets = None
     if calendar and sessions.starts is not None:
         buckets = calendar.buckets(sessions.starts) + 1
@@ -81,7 +102,7 @@ def list_journeys(
         sessions=int(counting.counts(coverage.sessions())),
         share_of_views=round(views / max(1, int(lengths.sum())), 6),
     )
-    return JourneyLists(journeys[: len(main)], journeys[len(main) :], explained)
+    return journeys, explained
 
 
 def _counted(
@@ -116,27 +137,3 @@ def _alignment(
         heaviest = sorted(weights, key=lambda page: -weights[page])[:SHOWN_PER_COLUMN]
         columns.append(Column(users, {sessions.pages[page]: weights[page] for page in heaviest}))
     return Alignment(int(alignments.sizes[number]), columns)
-
-
-def _page_filters(
-    sessions: Sessions, settings: Settings
-) -> tuple[Array | None, Callable[[Pattern], bool]]:
-    """The sessions that could hold a wanted journey, and the test for one."""
-    limits, wanted = settings.journeys, None
-    places = (
-        (limits.starts_at, slice(1)),
-        (limits.through, slice(None)),
-        (limits.ends_at, slice(-1, None)),
-    )
-    tests = []
-    for text, place in places:
-        if text is not None and len(sessions):
-            mask = pages_matching(sessions, text, settings.pages.ignore_case)
-            holds = holding(sessions, mask)
-            wanted = holds if wanted is None else wanted & holds
-            tests.append((set(np.flatnonzero(mask).tolist()), place))
-
-    def allowed(pattern: Pattern) -> bool:
-        return all(any(token >> 1 in pages for token in pattern[place]) for pages, place in tests)
-
-    return wanted, allowed

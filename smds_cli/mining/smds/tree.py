@@ -1,15 +1,19 @@
 """The paper's output: a prefix tree of each large cluster's pattern, with its history."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
+from smds_cli.config.clock import iso
 from smds_cli.config.settings import Smds
 from smds_cli.mining.smds.batch import Alignments, filter_for, tree_threshold
 from smds_cli.mining.smds.windows import TiltedWindows
-from smds_cli.model import Pattern, steps_of
-from smds_cli.results.journeys import BatchSpan, Tree, TreeNode
+from smds_cli.model import Array, Pattern, Sequences, Sessions, steps_of
+from smds_cli.results.tree import BatchSpan, Tree, TreeNode
+
+Counting = Callable[[Sequences, Sequence[Pattern]], Array]
+"""Gives the number of these sessions that hold each pattern."""
 
 
 class PatternTree:
@@ -19,10 +23,12 @@ class PatternTree:
         self._found_in: dict[Pattern, int] = {}
         self._filters: dict[Pattern, int] = {}
         self._batches = self._evicted = 0
+        self._ends = [0]  # the sessions up to each batch
 
-    def add_batch(self, clusters: Iterable[tuple[Pattern, int, int]]) -> None:
+    def add_batch(self, clusters: Iterable[tuple[Pattern, int, int]], sessions: int) -> None:
         """Takes each cluster's pattern, size and filter k."""
         self._batches += 1
+        self._ends.append(self._ends[-1] + sessions)
         counts: Counter[Pattern] = Counter()
         for pattern, size, k in sorted(clusters, key=lambda cluster: cluster[1]):
             counts[pattern] += size
@@ -46,13 +52,17 @@ class PatternTree:
         most = self._settings.max_patterns
         return dict(ranked[:most]), max(0, len(ranked) - most)
 
-    def result(self, pages: Sequence[str]) -> Tree:
+    def result(self, sessions: Sessions, count: Counting) -> Tree:
         """Nodes come depth first, so a node's parent stands before it."""
-        supports, evicted = self._strongest()
-        windows = self._windows.newest_first()
+        (supports, evicted), pages = self._strongest(), sessions.pages
+        windows, patterns = self._windows.newest_first(), sorted(supports)
+        parts = [range(self._ends[window.first - 1], self._ends[window.last]) for window in windows]
+        exact = np.array(
+            [count(sessions.sequences.between(part.start, part.stop), patterns) for part in parts]
+        )
         nodes: list[TreeNode] = []
         path: list[tuple[int, int]] = []  # the tokens and node ids from the root
-        for pattern in sorted(supports):
+        for pattern, held in zip(patterns, exact.T.tolist(), strict=True):
             shared = 0
             while shared < len(path) and path[shared][0] == pattern[shared]:
                 shared += 1
@@ -71,8 +81,16 @@ class PatternTree:
             node.windows = [
                 window.counts[pattern] if window.last >= found_in else None for window in windows
             ]
-        spans = [BatchSpan(window.first, window.last) for window in windows]
+            node.sessions, node.sessions_in_windows = sum(held), held
+        spans = [
+            BatchSpan(window.first, window.last, len(part), *_dates(sessions.ends, part))
+            for window, part in zip(windows, parts, strict=True)
+        ]
         return Tree(self._batches, spans, nodes, self._evicted + evicted)
+
+
+def _dates(ends: Array | None, part: range) -> tuple[str | None, str | None]:
+    return (None, None) if ends is None else (iso(int(ends[part[0]])), iso(int(ends[part[-1]])))
 
 
 def grow_tree(alignments: Alignments, batch_sizes: list[int], settings: Smds) -> PatternTree:
@@ -88,6 +106,6 @@ def grow_tree(alignments: Alignments, batch_sizes: list[int], settings: Smds) ->
     for number, batch, size, k in zip(*(column.tolist() for column in columns), strict=True):
         per_batch[batch].append((patterns.pattern(number), size, k))
     tree = PatternTree(settings)
-    for clusters in per_batch:
-        tree.add_batch(clusters)
+    for clusters, size in zip(per_batch, batch_sizes, strict=True):
+        tree.add_batch(clusters, size)
     return tree

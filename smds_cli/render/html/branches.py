@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from smds_cli.results.common import Steps
-from smds_cli.results.journeys import Tree
+from smds_cli.results.tree import Tree
 
 DEEPEST = 24
 
@@ -12,6 +12,7 @@ DEEPEST = 24
 class Branch:
     steps: Steps
     support: int  # of the pattern that ends here, or 0
+    sessions: int  # that hold that pattern
     total: int  # of all patterns that pass through it, shown or not
     children: list[Branch] = field(default_factory=list)
 
@@ -43,7 +44,7 @@ def strongest_branches(tree: Tree, most_nodes: int) -> tuple[list[Branch], int]:
             number = below[0]
         shown += bool(node.support)
         forks = [branch(child, depth + 1) for child in below if depth < DEEPEST]
-        return Branch(steps, node.support or 0, totals[number], forks)
+        return Branch(steps, node.support or 0, node.sessions or 0, totals[number], forks)
 
     roots = [branch(number, 1) for number in children.get(None, [])]
     return roots, sum(bool(node.support) for node in tree.nodes) - shown

@@ -37,6 +37,7 @@ bench: $(VENV)/.with-bench
 	$(BIN)/python -m benchmarks.speed $(SPEED)
 	$(BIN)/python -m benchmarks.quality $(DATA)
 	$(BIN)/python -m benchmarks.profiles $(DATA)
+	$(BIN)/python -m benchmarks.ablation $(DATA)
 
 paper: $(VENV)/.with-bench
 	$(BIN)/python -m benchmarks.paper_smds build/paper $(firstword $(DATA))

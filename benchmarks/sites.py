@@ -1,6 +1,8 @@
 """Made-up shops, blogs, forums and job boards with thousands of URLs, each with a planted route."""
 
 import random
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import accumulate, groupby
 from string import Formatter
@@ -77,6 +79,15 @@ class Traffic:
     visits: list[list[str]]
     planted: list[list[str]]  # those of the visits that take the route, less their detours
     fixed: list[str]  # pages that must stay themselves
+
+    def route(self, records: Iterable[dict]) -> list[str]:
+        """The planted route by the types in these sessions, if nine in ten of its visits agree."""
+        types = {}
+        for record in records:
+            types |= zip(record["pages"], record["types"], strict=True)
+        routes = Counter(tuple(map(types.get, pages)) for pages in self.planted)
+        [(route, count)] = routes.most_common(1)
+        return list(route) if count >= 0.9 * len(self.planted) else []
 
     def lines(self, days: int = 14) -> list[str]:
         agent = f"Mozilla/5.0 ({SYSTEMS[0]}) Gecko/20100101 Firefox/135.0"

@@ -64,9 +64,8 @@ def form_of(text: str) -> str:
     return (WORD, TWO_WORDS, SLUG)[len(_BETWEEN_WORDS.findall(text)[:2])]
 
 
-def forms_of(texts: list[str], fewest: int) -> list[str]:
+def without_rare_marks(forms: list[str], fewest: int) -> list[str]:
     """A mark that too few siblings share is chance, as in /iphone-15 or /10-tips."""
-    forms = list(map(form_of, texts))
     sizes = Counter(forms)
     common = sorted(sizes, key=lambda form: (-sizes[form], form))[:MOST_MARKS]
     kept = {*ORDINARY, ID, *(form for form in common if sizes[form] >= fewest)}

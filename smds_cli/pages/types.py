@@ -9,6 +9,7 @@ import numpy as np
 from smds_cli.config.settings import Pages
 from smds_cli.model import PageTypes, Sequences
 from smds_cli.pages.rules import PageRules
+from smds_cli.pages.settling import placeholders
 from smds_cli.pages.shapes import (
     ID,
     LANGUAGE,
@@ -19,7 +20,7 @@ from smds_cli.pages.shapes import (
     framed,
     parts_of,
 )
-from smds_cli.pages.siblings import FEWEST_NUMBERS, Siblings
+from smds_cli.pages.siblings import FEWEST_NUMBERS
 from smds_cli.pages.usage import Views
 
 MOST_PARTS = 12
@@ -118,20 +119,18 @@ class _Learner:
         if len(rest) < FEWEST_NUMBERS:
             return found
         at_root = folder.parts == 1 or folder.name.endswith(LANGUAGE)
-        fixed = set(rest) if at_root or lead != "/" else self._recurring(folder, rest)
-        return found | Siblings(rest, fixed, self._views, folder.parts).placeholders()
-
-    def _recurring(self, folder: Folder, siblings: dict[str, list[int]]) -> set[str]:
-        """Such as `apply` in /jobs/{id}/apply."""
-        if not folder.is_open:
-            return set()
         parent = slice(1 + (LANGUAGE in folder.name), folder.parts)
-        return {
-            text
-            for text, pages in siblings.items()
-            if len(pages) >= PARENTS_OF_A_FIXED_NAME
-            and len({tuple(self._parts[page][parent]) for page in pages}) >= PARENTS_OF_A_FIXED_NAME
-        }
+
+        def among_fixed(pages: list[int]) -> bool:
+            """At the root, in a query, or below many parents, like `apply` in /jobs/{id}/apply."""
+            if at_root or lead != "/":
+                return True
+            if not folder.is_open or len(pages) < PARENTS_OF_A_FIXED_NAME:
+                return False
+            parents = {tuple(self._parts[page][parent]) for page in pages}
+            return len(parents) >= PARENTS_OF_A_FIXED_NAME
+
+        return found | placeholders(rest, among_fixed, self._views, folder.parts)
 
     def _languages(self, branches: dict[str, list[int]]) -> list[str]:
         """Folders such as /en and /de, which hold the same names."""

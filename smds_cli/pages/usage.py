@@ -3,6 +3,8 @@
 A branch is a name in the folder, with all pages below it.
 """
 
+from itertools import chain
+
 import numpy as np
 
 from smds_cli.model import Array, Sequences, offsets_of, ranges, scattered
@@ -38,26 +40,25 @@ class Views:
         self._starts = offsets_of(self._counts)
         self._by_page = np.sort(self.pages.astype(np.int64) << 32 | np.arange(len(self.pages)))
 
-    def settled(self, pages: Array) -> Array:
-        """The earliest views of these pages, up to a power of two.
+    def checkpoints(self, pages: Array) -> list[Array]:
+        """The earliest views of these pages: 32 of them, 64, and so on. All, if there are fewer.
 
         What is judged from them stands until they have doubled, so it cannot flicker.
         """
-        counts = self._counts[pages]
-        if counts.sum() < FEWEST_VIEWS:
-            return np.empty(0, np.int64)
-        places = np.sort(self._by_page[ranges(self._starts[pages], counts)] & 0xFFFFFFFF)
-        count = 1 << len(places).bit_length() - 1
-        return places[: count : max(1, count // MOST_VIEWS)]
+        rows = ranges(self._starts[pages], self._counts[pages])
+        places = np.sort(self._by_page[rows] & 0xFFFFFFFF)
+        counts = [1 << n for n in range(len(places).bit_length()) if 1 << n >= FEWEST_VIEWS]
+        return [places[: count : max(1, count // MOST_VIEWS)] for count in counts] or [places]
 
 
 class Usage:
-    """The settled views of a folder's branches."""
+    """Some views of a folder's branches."""
 
-    def __init__(self, views: Views, branches: list[list[int]], is_short: Array, depth: int):
+    def __init__(
+        self, views: Views, places: Array, branches: list[list[int]], is_short: Array, depth: int
+    ) -> None:
         """Each branch is a list of pages. `depth` is that of their names."""
-        pages = np.concatenate(branches)
-        places = views.settled(pages)
+        pages = list(chain.from_iterable(branches))
         views.branches[pages] = np.repeat(np.arange(len(branches)), list(map(len, branches)))
         self._branches = views.branches[views.pages[places]]
         self._next_branches = views.branches[views.after[places]]
@@ -71,17 +72,18 @@ class Usage:
             )
         self._labels[:, WITHIN] = (views.depths[views.pages[places]] - depth).clip(0, DEPTHS)
         views.branches[pages] = -1
-        self.views = np.bincount(self._branches, minlength=len(branches))
+        self.views = np.bincount(self._branches, minlength=len(is_short))
 
     def roles(self, units: list[list[int]]) -> Roles:
         """Each branch is in one unit."""
         count, unit_of = len(units), np.full(len(self.views) + 1, len(units))
-        unit_of[np.concatenate(units)] = np.repeat(np.arange(count), list(map(len, units)))
+        unit_of[list(chain.from_iterable(units))] = np.repeat(
+            np.arange(count), list(map(len, units))
+        )
         own, following = unit_of[self._branches], unit_of[self._next_branches]
         cells = (3 * own[:, None] + np.arange(3)) * LABELS + self._labels
         moves = np.bincount(own * (count + 1) + following, minlength=count * (count + 1))
         return Roles(
-            np.bincount(unit_of[:-1][self.views > 0], minlength=count),
             np.bincount(cells.ravel(), minlength=count * 3 * LABELS).reshape(count, 3, LABELS),
             moves.reshape(count, -1)[:, :-1],
         )
@@ -90,8 +92,7 @@ class Usage:
 class Roles:
     """How some units of branches compare."""
 
-    def __init__(self, names: Array, tallies: Array, moves: Array) -> None:
-        self.names = names  # how many of each unit's were viewed
+    def __init__(self, tallies: Array, moves: Array) -> None:
         self._tallies = tallies  # views by unit, side and label
         self.views = views = tallies[:, WITHIN].sum(axis=1)
         shares = tallies / np.maximum(views, 1)[:, None, None]
@@ -114,7 +115,7 @@ class Roles:
     def are_lists(self, units: list[int]) -> bool:
         """Whether they mostly lead to long names beside them, or to pages that a query chooses."""
         shares = self._shares(units, AFTER)
-        return max(shares[LONG_SIBLING], shares[ELSEWHERE + DEPTHS :].max()) > 0.4
+        return max(shares[LONG_SIBLING], shares[ELSEWHERE + DEPTHS :].max()) > 1 / 3
 
     def _shares(self, units: list[int], side: int) -> Array:
         views = self._tallies[units, side].sum(axis=0)

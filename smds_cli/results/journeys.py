@@ -93,10 +93,20 @@ class JourneysResult(Result, kw_only=True):
     def in_reading_order(self) -> ReadingOrder:
         share = self.explained_by_routes.share_of_views
         typed = [route for route in self.routes if route.has_types]
-        lead = bool(typed) and share >= CLEARLY_MORE * self.explained.share_of_views
+        # On a site of one type, "a story, then a story" explains all and says nothing.
+        varied = [route for route in self.routes if len(set(map(tuple, route.steps))) > 1]
+        lead = (
+            bool(typed)
+            and share >= CLEARLY_MORE * self.explained.share_of_views
+            and 2 * _busiest(varied) >= _busiest(self.journeys)
+        )
         routes = self.routes if lead else _without(typed, self.journeys)
         journeys = _without(self.journeys, routes)
         return ReadingOrder(lead, routes, journeys, _without(self.long_journeys, routes))
+
+
+def _busiest(rows: Sequence[Journey]) -> int:
+    return max((row.sessions for row in rows), default=0)
 
 
 def _without[Row: Journey](rows: list[Row], shown: Sequence[Journey]) -> list[Row]:

@@ -27,6 +27,14 @@ def test_steady_traffic_is_quiet(changes):
     assert sum(not changes(steady(seed, 1500, 35)).changes for seed in range(100)) >= 95
 
 
+def test_a_change_spread_over_a_types_pages_is_one_route(changes):
+    pages = [["/offers", f"/item/{number}", "/basket"] for number in range(80)]
+    spread = [(10**6 + n, *planted(one, 80, 28, 7)[n][1:]) for n, one in enumerate(pages)]
+    result = changes(steady(2, 3000, 35) + spread)
+    assert rows(result) == [("new", ["/offers", "/item/{id}", "/basket"])]
+    assert result.changes[0].after == 80
+
+
 def test_a_new_journey_in_one_percent_is_one_row(changes):
     result = changes(steady(1, 29_700, 21) + planted(JOURNEY, 100, 14, 7))
     assert abs(result.latest.sessions - 10_000) < 5

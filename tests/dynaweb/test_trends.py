@@ -77,7 +77,7 @@ def test_a_doubling_of_a_5_percent_profile_is_caught(days_ago):
         ([1, 1, 1, 2], "too little data"),
         (np.linspace(8, 64, 16), "growing"),
         (np.geomspace(8, 64, 16), "growing"),
-        (np.linspace(64, 8, 40), "fading"),
+        (np.linspace(64, 16, 40), "fading"),
         ([20] * 7 + [60] * 9, "stable"),
         ([1000, 1000], "stable"),
     ],

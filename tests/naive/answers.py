@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from fnmatch import fnmatchcase
-from itertools import combinations, pairwise
+from itertools import pairwise, product
 from statistics import median
 
 PAUSE = 10
@@ -28,10 +28,13 @@ def type_of(page):
     return re.sub(r"^/(docs|shop)/[a-h]$", r"/\1/{name}", page)
 
 
+def commonest(counts, top):
+    return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:top])
+
+
 def ranking(pages, top):
     def listed(names):
-        ranked = sorted(Counter(names).items(), key=lambda item: (-item[1], item[0]))[:top]
-        return [{"page": name, "count": n} for name, n in ranked]
+        return [{"page": name, "count": n} for name, n in commonest(Counter(names), top).items()]
 
     return {"total": len(pages), "pages": listed(pages), "types": listed(map(type_of, pages))}
 
@@ -84,21 +87,13 @@ def at_step(visits, step, wanted):
 
 def weighted_sequence(sessions, route):
     """A session is (pages, types). Per step its pages; per gap its sessions and their types."""
-    behind, straying, between = (
-        [Counter() for _ in route],
-        [0] * len(route),
-        [Counter() for _ in route],
-    )
+    behind, between = ([Counter() for _ in route] for _ in range(2))
+    straying = [0] * len(route)
     for pages, types in sessions:
-        ways = [
-            way
-            for way in combinations(range(len(types)), len(route))
-            if [types[at] for at in way] == route
-        ]
+        choices = ([at for at, name in enumerate(types) if name == step] for step in route)
+        ways = [way for way in product(*choices) if all(a < b for a, b in pairwise(way))]
         if ways:
-            way = max(way[::-1] for way in ways if way[-1] == min(other[-1] for other in ways))[
-                ::-1
-            ]
+            way = max(ways, key=lambda way: (-way[-1], way[::-1]))
             for step, at in enumerate(way):
                 behind[step][pages[at]] += 1
             for step, (at, following) in enumerate(pairwise(way)):

@@ -13,7 +13,7 @@ import numpy as np
 from smds_cli.model import Array, PageTypes, Sequences, Sessions, commonest, distinct
 
 STRETCH = 1500  # sessions
-FEWEST_TOGETHER, MIN_LIFT = 8, 2
+FEWEST_TOGETHER, MIN_LIFT = 8, 1.3
 MIN_COSINE, MIN_COSINE_ACROSS_TYPES = 0.35, 0.55  # a list goes with its best seller, too
 MOST_COMPARED = 500
 MOSTLY_TOPICS = 0.4
@@ -112,8 +112,9 @@ class _Visits:
         ends = ends[:, np.isin(ends, self._pages).all(axis=0)]
         pages = distinct(ends.ravel())
         table = self._table(self._pages.searchsorted(pages))
-        one, other = pages.searchsorted(ends)
-        return (table[:, one] * table[:, other]).any(axis=1)
+        linked = np.zeros((len(pages), len(pages)), np.float32)
+        linked[*pages.searchsorted(ends)] = 1
+        return (table @ linked * table).any(axis=1)
 
     def by_type(self, holding: Array, type_count: int) -> Array:
         """For each type its sessions, and those of them that are in the mask."""

@@ -8,8 +8,12 @@ import numpy as np
 
 from smds_cli.config.settings import Settings
 from smds_cli.mining.journeys.candidates import repeated
+from smds_cli.mining.journeys.counting import MOST_TOKENS
 from smds_cli.model import Array, Pattern, Sessions
 from smds_cli.visits.lookup import holding, pages_matching
+
+MOST_OF_A_TYPE = 4
+"""Nine posts in a row are no other route than four."""
 
 
 @dataclass(frozen=True)
@@ -17,12 +21,13 @@ class Limits:
     sessions: Array | None  # a mask of those that could hold a wanted journey
     wanted: list[tuple[set[int], slice]]  # pages, and the steps among which one must be
     repeatable: Array  # a mask of the pages that may stand twice in a row
+    most_of_one: int  # steps at one page
 
     @classmethod
     def on_journeys(cls, sessions: Sessions, settings: Settings) -> Self:
         """In a log, `/ > /` says only that a visitor came back from somewhere."""
         repeatable = np.full(len(sessions.pages), sessions.times is None)
-        return cls._of(sessions, sessions, settings, lambda pages: pages, repeatable)
+        return cls._of(sessions, sessions, settings, lambda pages: pages, repeatable, MOST_TOKENS)
 
     @classmethod
     def on_routes(cls, sessions: Sessions, settings: Settings) -> Self:
@@ -34,7 +39,8 @@ class Limits:
                 return pages
             return np.bincount(types.codes[~pages] + 1, minlength=len(typed.pages) + 1)[1:] == 0
 
-        return cls._of(sessions, typed, settings, whole_types, stand_for_several(sessions))
+        most = max(MOST_OF_A_TYPE, settings.journeys.min_length)
+        return cls._of(sessions, typed, settings, whole_types, stand_for_several(sessions), most)
 
     @classmethod
     def _of(
@@ -44,6 +50,7 @@ class Limits:
         settings: Settings,
         as_mined: Callable[[Array], Array],
         repeatable: Array,
+        most_of_one: int,
     ) -> Self:
         limits, holders, wanted = settings.journeys, None, []
         for text, place in (
@@ -55,9 +62,11 @@ class Limits:
                 mask = as_mined(pages_matching(sessions, text, settings.pages.ignore_case))
                 holders = holding(mined, mask) & (True if holders is None else holders)
                 wanted.append((set(np.flatnonzero(mask).tolist()), place))
-        return cls(holders, wanted, repeatable)
+        return cls(holders, wanted, repeatable, most_of_one)
 
     def allow(self, pattern: Pattern) -> bool:
+        if len(pattern) > self.most_of_one and max(map(pattern.count, pattern)) > self.most_of_one:
+            return False
         return all(self.repeatable[page] for page in repeated(pattern)) and all(
             any(token >> 1 in pages for token in pattern[place]) for pages, place in self.wanted
         )

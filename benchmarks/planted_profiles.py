@@ -1,14 +1,17 @@
 """Sessions drawn from known profiles, and the measures that compare found profiles with them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC
 
 import numpy as np
 
 from smds_cli.answers.profiles import describe
 from smds_cli.config.dynaweb_settings import DynaWebSettings
+from smds_cli.config.settings import Pages
+from smds_cli.mining.dynaweb.companions import traits
 from smds_cli.mining.dynaweb.miner import DynaWeb
 from smds_cli.model import Sequences, Sessions
+from smds_cli.pages.types import learn_types
 from smds_cli.visits.calendar import DAY, Calendar
 
 FOUND_COSINE = 0.8
@@ -97,9 +100,20 @@ def report(sessions, top=1000, **mining):
     return describe(mined(sessions, **mining), sessions, calendar, top)
 
 
+def with_types(sessions):
+    return replace(sessions, types=learn_types(sessions.pages, sessions.sequences, Pages()))
+
+
+def report_by_type(visits, urls, seed=0):
+    """As `smds dynaweb` would, for a site whose pages are siblings in one folder."""
+    seen = traits(with_types(sessions_of(visits, [f"/docs{page}" for page in page_names(urls)])))
+    return describe(mined(seen.to_learn, seed=seed), seen.to_count, None, 1000)
+
+
 def vector(profile):
-    """A reported profile of a planted site, by page number."""
-    return {int(page[1:]): weight for page, weight in profile.pages.items()}
+    """A reported profile of a planted site, by page number. A type is no planted page."""
+    pages = profile.pages.items()
+    return {-1 if "{" in page else int(page[-7:]): weight for page, weight in pages}
 
 
 def cosine(left, right):

@@ -32,9 +32,11 @@ from smds_cli.mining.dynaweb.pagesets import PageSets
 from smds_cli.mining.dynaweb.sample import Sample, evenly_spaced
 
 SEEDS = range(1000, 1010)  # the defaults were chosen on seeds below 100
+SITES = ((369, 0.1), (20_000, 0.1), (369, 0.4), (20_000, 0.4))  # URLs and noise
 CLUSTERS = 20
 BATCH = 1500
 SPLITS = 5
+NO_CHANGE = ("stable", "too little data")
 
 
 def matrix_of(sequences):
@@ -141,7 +143,7 @@ def print_row(label, cells):
 def print_accuracy():
     print(f"\nF1 on 1,703 sessions from 20 planted profiles: mean of {len(SEEDS)} seeds")
     print_row("", METHODS)
-    for urls, noise in ((369, 0.1), (20_000, 0.1), (369, 0.4), (20_000, 0.4)):
+    for urls, noise in SITES:
         scores = {name: [] for name in METHODS}
         for seed in SEEDS:
             rng = np.random.default_rng(seed)
@@ -151,6 +153,18 @@ def print_accuracy():
                 scores[name].append(planted.f1(method(sequences, seed), site.trends))
         cells = [f"{np.mean(values):.3f}" for values in scores.values()]
         print_row(f"{urls:,} URLs, {noise:.0%} noise", cells)
+
+
+def print_siblings():
+    print("\nThe same, with all pages in one folder and types learnt")
+    for urls, noise in SITES:
+        scores = []
+        for seed in SEEDS:
+            rng = np.random.default_rng(seed)
+            site = Site.random(rng, urls)
+            found = planted.report_by_type(site.visits(rng, 1703, noise), urls, seed).profiles
+            scores.append(planted.f1(list(map(planted.vector, found)), site.trends))
+        print_row(f"{urls:,} URLs, {noise:.0%} noise", [f"{np.mean(scores):.3f}"])
 
 
 def print_coverage(datasets):
@@ -215,7 +229,7 @@ def print_trends():
         shares = site.shares * weekend * rng.lognormal(0, 0.2, (42, 20))
         steady = planted.report(planted.daily_sessions(site, rng, shares, 300)).profiles
         labels += len(steady)
-        false += sum(profile.trend != "stable" for profile in steady)
+        false += sum(profile.trend not in NO_CHANGE for profile in steady)
         shares[:, :2] = shares[:, 2:].sum(axis=1, keepdims=True) / 16  # 5% of all sessions
         shares[35:, 0] *= 2.125
         shares[14:35, 1] = 0
@@ -232,7 +246,7 @@ def print_trends():
     rng = np.random.default_rng(SEEDS[0])
     totals = np.full(42, 300)
     days = rng.binomial(totals, 0.05 * rng.lognormal(0, 0.3, (3000, 42)))
-    alarms = sum(trends.trend(counts, totals) != "stable" for counts in days)
+    alarms = sum(trends.trend(counts, totals) not in NO_CHANGE for counts in days)
     print_row("false on simulated counts", [f"{alarms} of {len(days)}"])
 
 
@@ -246,6 +260,7 @@ def main(paths):
     datasets["planted"] = planted.sessions_of(visits, planted.page_names(20_000))
     with threadpool_limits(1):
         print_accuracy()
+        print_siblings()
         print_coverage(datasets)
         print_speed(datasets)
         print_memory()

@@ -2,7 +2,6 @@
 
 import random
 from collections import Counter
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,25 +11,22 @@ from benchmarks import planted_profiles as planted
 from benchmarks.ablation import f1_after_drift, frozen
 from benchmarks.sites import Traffic
 from smds_cli.answers import trends
-from smds_cli.config.settings import Pages
 from smds_cli.mining.dynaweb.companions import STRETCH, traits
-from smds_cli.pages.types import learn_types
 from tests.logs import full_records, spmf
-
-
-def with_types(sessions):
-    return replace(sessions, types=learn_types(sessions.pages, sessions.sequences, Pages()))
 
 
 @pytest.mark.parametrize("noise", [0.1, 0.4])
 def test_planted_profiles_among_siblings_are_found_as_by_page(noise):
     rng = np.random.default_rng(0)
-    names = [f"/docs/{page:07}" for page in range(369)]
-    sessions = planted.sessions_of(planted.Site.random(rng).visits(rng, 1703, noise), names)
-    assert "/docs/{id}" in with_types(sessions).by_type.pages
-    seen = traits(with_types(sessions))
-    found = planted.describe(planted.mined(seen.to_learn), seen.to_count, None, 1000).profiles
-    assert found == planted.report(sessions).profiles
+    site = planted.Site.random(rng)
+    visits = site.visits(rng, 1703, noise)
+    sessions = planted.sessions_of(visits, planted.page_names(369))
+    assert "/{id}" in planted.with_types(sessions).by_type.pages
+    by_type, by_page = (
+        list(map(planted.vector, found.profiles))
+        for found in (planted.report_by_type(visits, 369), planted.report(sessions))
+    )
+    assert by_type == by_page and planted.f1(by_type, site.trends) > 0.9
 
 
 def test_one_post_is_one_kind_and_a_series_another(write):
@@ -49,7 +45,7 @@ def test_companions_found_later_do_not_change_what_was_learnt():
     rng = random.Random(0)
     early = [[rng.randrange(300)] for _ in range(STRETCH - 1)] + [[1, 2]]
     names = [f"/p/{page:03}" for page in range(300)]
-    seen = traits(with_types(planted.sessions_of(early + [[1, 2], [7], [8]] * 9, names)))
+    seen = traits(planted.with_types(planted.sessions_of(early + [[1, 2], [7], [8]] * 9, names)))
     learnt, counted = (
         [one.pages[token >> 1] for token in one.sequences.pattern(STRETCH - 1)] for one in seen
     )

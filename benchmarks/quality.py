@@ -9,6 +9,7 @@ import numpy as np
 
 import smds_cli
 from smds_cli.mining.journeys import counting
+from smds_cli.mining.journeys.candidates import repeated
 from smds_cli.mining.journeys.choice import Coverage
 from smds_cli.model import Sequences
 from tests.naive.smds import holds
@@ -51,6 +52,8 @@ def score(path: str) -> str:
     sample = sessions.sequences.take(short[:: len(short) // SAMPLE + 1])
     rows = [sample.pattern(number) for number in range(len(sample))]
     found = +frequent((), rows, max(4, int(SUPPORT * len(rows))), Counter())
+    if sessions.times is not None:  # as in smds's lists
+        found = Counter({pattern: n for pattern, n in found.items() if not repeated(pattern)})
     lists = (
         [pattern for pattern, _ in found.most_common(TOP)],
         list(greedy_gains(sample, list(found))),

@@ -3,6 +3,7 @@
 from smds_cli.results.changes import ChangesResult
 from smds_cli.results.profiles import Profile
 
+CHANNELS = {"ai": "AI"}
 UNITS = {"h": "hour", "d": "day"}
 
 
@@ -23,11 +24,12 @@ def duration(seconds: float) -> str:
 def habits(profile: Profile) -> list[str]:
     """What a kind of visitor does, besides where it starts."""
     parts = ["one page" if profile.depth == 1 else f"{profile.depth:,} pages"]
-    for name, share in (
-        (profile.channel, profile.channel_share),
-        (profile.device, profile.device_share),
-    ):
-        parts += [f"{share:.0%} {name}"] if name != "unknown" else []
+    if profile.channel != "unknown":
+        parts.append(
+            f"{profile.channel_share:.0%} {CHANNELS.get(profile.channel, profile.channel)} traffic"
+        )
+    if profile.device != "unknown":
+        parts.append(f"{profile.device_share:.0%} on {profile.device}")
     if profile.conversion is not None:
         parts.append(f"{percent(profile.conversion)} convert")
     return parts

@@ -23,7 +23,7 @@ WANDER_WEEKS = range(8, 17)
 MEDIAN_CHI_SQUARE = 0.455
 SLOW_SPANS, MIN_SLOW_STEP = (4, 13), 1.1  # weeks, and the change from each such span to the next
 FEWEST_A_WEEK = 15  # with fewer sessions, not even a doubling would be clear
-LAST_DAYS = 3
+LAST_DAYS, HARDLY_EVER = 3, 0.1
 RISING = ("emerging", "growing", "returning")
 
 TOO_FEW_BATCHES = "Too little data for trends: with no times, it takes two full batches."
@@ -56,11 +56,13 @@ def trend(daily_counts: Array, daily_totals: Array) -> Trend:
     """A profile's trend in the latest week, for days that have no `obstacle`."""
     label = _of_weeks(daily_counts, daily_totals)
     recent = daily_counts[daily_totals > 0][-7:]
-    # A rise may be a burst that is over, unless the profile never came on these weekdays.
-    is_due = label == "emerging" or _by_week(daily_counts)[:-1, -LAST_DAYS:].any()
-    if label in RISING and is_due and not recent[-LAST_DAYS:].any():
-        return "fading" if recent.sum() >= FEWEST_A_WEEK else "too little data"
-    return label
+    if label not in RISING or recent[-LAST_DAYS:].any():
+        return label
+    # The rise may be a burst that is over, or the profile may never come on these weekdays.
+    usual = _by_week(daily_counts)[-1 - BASELINE_WEEKS : -1].sum(axis=0)
+    if usual.sum() < FEWEST_A_WEEK:
+        return "too little data"
+    return label if usual[-LAST_DAYS:].sum() < HARDLY_EVER * usual.sum() else "fading"
 
 
 def _of_weeks(daily_counts: Array, daily_totals: Array) -> Trend:

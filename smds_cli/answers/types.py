@@ -35,7 +35,7 @@ def types(scope: Scope, settings: Settings) -> TypesResult:
 
 
 def _groups(sessions: Sessions, learnt: PageTypes) -> list[str]:
-    """The first group that matches wins, so the hubs go first, and then the narrowest types."""
+    """The first group that matches wins, so queries go before paths, and hubs before types."""
     sizes = dict(zip(learnt.names, learnt.sizes.tolist(), strict=True))
     names = [name for name, size in sizes.items() if size > 1]
     names.sort(key=lambda name: (-len(_PLACEHOLDER.sub("", name)), -sizes[name]))
@@ -47,4 +47,4 @@ def _groups(sessions: Sessions, learnt: PageTypes) -> list[str]:
         and not {"{", "*"} & set(page)  # it would match other pages too
         and any(pattern.matches("", page) for pattern in patterns)
     ]
-    return [*sorted(hubs, key=lambda page: "?" not in page), *names]
+    return sorted([*hubs, *names], key=lambda text: "?" not in text)

@@ -26,7 +26,8 @@ def command(**options: Any) -> None:
     batches.csv and the files of `smds tree`.
     """
     result = call(smds_cli.mine, options)
-    present(result, options, lambda: show(result), "journeys.csv")
+    file = "routes.csv" if result.in_reading_order().routes_lead else "journeys.csv"
+    present(result, options, lambda: show(result), file)
 
 
 def show(result: JourneysResult) -> None:

@@ -27,6 +27,7 @@ def command(as_yaml: bool, **options: Any) -> None:
     if as_yaml:
         click.echo("# The first group that matches a page wins. `{name}` is any one name.")
         click.echo(yaml.safe_dump({"groups": result.groups}, allow_unicode=True), nl=False)
+        click.echo("learn_types: false  # remove this to have types learnt for all other pages")
     else:
         present(result, options, lambda: show(result, int(options["top"] or Settings().top)))
 
@@ -34,7 +35,7 @@ def command(as_yaml: bool, **options: Any) -> None:
 def show(result: TypesResult, top: int) -> None:
     display.overview(result.lines, result.sessions, result.start, result.end)
     if not result.types:
-        display.line("\nNo pages are alike enough for a type, so each stands for itself.")
+        display.line("\nNo type was learnt: each page stands for itself, or for its group.")
         return
     rows = (
         ((kind.views, kind.pages, kind.name), ["such as " + ", ".join(list(kind.examples)[:2])])

@@ -62,7 +62,9 @@ class Reading(Section, frozen=True):
     ] = _words(
         "option controller module route view task action layout format feed page title p page_id "
         "cat category tag product product_id products_id article board topic pageid id "
-        "index.php?path viewforum.php?f viewtopic.php?t showthread.php?t"
+        "forum thread showforum showtopic showuser index.php?path viewforum.php?f viewtopic.php?t "
+        "forumdisplay.php?f forumdisplay.php?fid showthread.php?t showthread.php?tid "
+        "index.php?act forum.php?mod forum.php?fid forum.php?tid"
     )
     asset_extensions: Annotated[
         Texts, about("Endings of the files that a browser fetches by itself.")

@@ -6,9 +6,10 @@ from collections.abc import Callable
 import numpy as np
 
 from smds_cli.model import distinct
-from smds_cli.pages.shapes import ID, NAME, SHORT, form_of
-from smds_cli.pages.siblings import Name, Siblings, may_hold_a_type
-from smds_cli.pages.usage import Usage, Views
+from smds_cli.pages.peers import Name, Peers
+from smds_cli.pages.shapes import ID, NAME, SHORT, form_of, without_rare_marks
+from smds_cli.pages.siblings import FEWEST_NUMBERS, verdict, verdict_on_looks
+from smds_cli.pages.usage import FEWEST_VIEWS, Usage, Views
 
 
 def placeholders(
@@ -28,27 +29,28 @@ def placeholders(
         for page in pages.tolist():
             below[owner_of[page]].append(page)
         names = [
-            Name(texts[at], forms[at], len(some), among_fixed(some)) for at, some in below.items()
+            Name(texts[at], form, len(some), form in SHORT and among_fixed(some))
+            for (at, some), form in zip(
+                below.items(), without_rare_marks([forms[at] for at in below]), strict=True
+            )
         ]
-        if may_hold_a_type(names, len(places)):
+        if len(places) < FEWEST_VIEWS or len(names) < FEWEST_NUMBERS:
+            found = verdict_on_looks(names)
+        else:
             is_short = np.array([name.form in SHORT for name in names])
             usage = Usage(views, places, list(below.values()), is_short, depth)
-            found = Siblings(names, usage, found).placeholders()
-    judged, by_form = {name.text for name in names}, _by_form(names, found)
-    for text, form in zip(texts, forms, strict=True):
-        if text not in judged and (like := by_form.get(form, by_form.get(NAME * (form != ID)))):
-            found[text] = like
+            found = verdict(Peers(names, usage, found), found)
+    seen, by_form = {name.text for name in names}, _by_form(names, found)
+    for (text, below_it), form in zip(branches.items(), forms, strict=True):
+        if text not in seen:
+            is_title = form != ID and not (form in SHORT and among_fixed(below_it))
+            found[text] = by_form.get(form, NAME if is_title and NAME in by_form.values() else "")
     return {text: placeholder for text, placeholder in found.items() if placeholder}
 
 
 def _by_form(names: list[Name], found: dict[str, str]) -> dict[str, str]:
-    """What a name that came since gets, by its form. Under NAME, what a new form gets."""
+    """The commonest verdict on each form."""
     votes: dict[str, Counter[str]] = defaultdict(Counter)
     for name in names:
         votes[name.form][found.get(name.text, "")] += 1
-    by_form = {form: counts.most_common(1)[0][0] for form, counts in votes.items()}
-    if NAME in found.values():
-        by_form[NAME] = NAME
-        if any(name.among_fixed for name in names):
-            by_form = dict.fromkeys(SHORT, "") | by_form
-    return by_form
+    return {form: counts.most_common(1)[0][0] for form, counts in votes.items()}

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection
 from typing import NamedTuple
 
-MOST_MARKS = 20
+MOST_MARKS, FEWEST_WITH_A_MARK = 20, 3
 NAME, ID, SECTION, LANGUAGE = "{name}", "{id}", "{section}", "{lang}"
 YEAR, MONTH, DAY = "{year}", "{month}", "{day}"
 WORD, TWO_WORDS, SLUG, NUMBERED = "word", "two words", "slug", "{name}-{id}"
@@ -17,6 +17,7 @@ ORDINARY = (*SHORT, SLUG, NUMBERED)
 LANGUAGE_CODE = re.compile(r"/[a-z]{2}(?:[-_][a-zA-Z]{2})?")
 _ENDING = re.compile(r"\.[A-Za-z][A-Za-z0-9]{1,4}$")
 _NUMBER = re.compile(r"\d[\d.,:_-]*")
+_PREFIX = re.compile(r"(?:[@~]|[A-Za-z_]+:)(?=.)")  # of a member's page, or a wiki's namespace
 _LEADING_NUMBER = re.compile(r"\d+([-_:.])")
 _MARKED_NUMBER = re.compile(r"([^\W\d_]+[-_.]?)\d+|.*([-_.][a-z]{1,2}[-_]?)\d+", re.DOTALL)
 _BETWEEN_WORDS = re.compile(r"[-_ +.]+")
@@ -56,6 +57,8 @@ def framed(part: str) -> tuple[Frame, str] | None:
 def form_of(text: str) -> str:
     if _NUMBER.fullmatch(text):
         return ID
+    if prefix := _PREFIX.match(text):
+        return prefix[0] + NAME
     if leading := _LEADING_NUMBER.match(text):
         return ID + leading[1] + NAME
     if text[-1].isdecimal():
@@ -64,11 +67,11 @@ def form_of(text: str) -> str:
     return (WORD, TWO_WORDS, SLUG)[len(_BETWEEN_WORDS.findall(text)[:2])]
 
 
-def without_rare_marks(forms: list[str], fewest: int) -> list[str]:
+def without_rare_marks(forms: list[str]) -> list[str]:
     """A mark that too few siblings share is chance, as in /iphone-15 or /10-tips."""
     sizes = Counter(forms)
     common = sorted(sizes, key=lambda form: (-sizes[form], form))[:MOST_MARKS]
-    kept = {*ORDINARY, ID, *(form for form in common if sizes[form] >= fewest)}
+    kept = {*ORDINARY, ID, *(form for form in common if sizes[form] >= FEWEST_WITH_A_MARK)}
     return [form if form in kept else NUMBERED if form.endswith(ID) else SLUG for form in forms]
 
 

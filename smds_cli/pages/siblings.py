@@ -1,203 +1,106 @@
-"""Which names in one folder are of one kind. docs/routes.md gives the rules."""
+"""Which clusters of a folder's names are types, and what they are called. See docs/routes.md."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from collections.abc import Mapping
 
 import numpy as np
 
-from smds_cli.model import commonest
-from smds_cli.pages.shapes import ID, NAME, ORDINARY, SECTION, SHORT, without_rare_marks
-from smds_cli.pages.usage import FEWEST_VIEWS, Usage
+from smds_cli.pages.peers import FEWEST_AMONG_FIXED, MANY_FOLDERS, Name, Peers
+from smds_cli.pages.shapes import ID, NAME, ORDINARY, SECTION, SHORT
 
-# How many names make a type: numbers, other names, and short ones where the fixed pages are.
-FEWEST_NUMBERS, FEWEST_NAMES, FEWEST_AMONG_FIXED = 3, 8, 50
-# Fewer will do if each is seen to be used alike. Among the fixed pages, they must be sections.
-FEWEST_ALIKE, FEWEST_DEPARTMENTS, FEWEST_LISTS = 4, 5, 8
-ALIKE, APART = 0.25, 0.65
-"""Distances in use. A name that looks like its siblings stands out only when far apart."""
-INERTIA = 0.15
-"""By so much the limits favour what a name was the last time."""
-ODD_FORM, USUAL_FORM, NEARLY_ALL = 0.03, 0.1, 0.9  # as shares of the names
-MOST_JUDGED = 100
+# How many names make a type: numbers, and others.
+FEWEST_NUMBERS, FEWEST_NAMES = 3, 8
+# Fewer will do if they are seen to be used alike. Among the fixed pages, they must be folders with
+# an index, or lists, or used like the items beside them.
+FEWEST_ALIKE, FEWEST_DEPARTMENTS, FEWEST_LISTS, FEWEST_BESIDE = 4, 5, 8, 10
+ODD_FORM, NEARLY_ALL = 0.03, 0.9  # of the names
+
+Kinds = dict[str, list[Name]]  # by placeholder
 
 
-class Name(NamedTuple):
-    text: str
-    form: str
-    pages: int  # that it has, itself and below
-    among_fixed: bool  # as at the root, where a short name may be /cart
+def verdict_on_looks(names: list[Name]) -> dict[str, str]:
+    """For a folder with too few views to tell how its names are used."""
+    kinds: Kinds = defaultdict(list)
+    _add(kinds, _many(names, []))
+    return _named(kinds, set())
 
 
-class Unit(NamedTuple):
-    """One much viewed name, or all the less viewed ones of a form."""
-
-    form: str
-    may_be_fixed: bool
-    is_judged: bool
-    members: list[int]
-
-
-class Siblings:
-    def __init__(self, names: list[Name], usage: Usage, earlier: Mapping[str, str]) -> None:
-        """`earlier` are the placeholders that half as many views gave."""
-        self._names, self._earlier = names, earlier
-        self._forms = without_rare_marks([name.form for name in names], FEWEST_NUMBERS)
-        self._units = units = self._as_units(set(_much_viewed(usage)))
-        self._roles = usage.roles([unit.members for unit in units])
-        self._sizes = np.array([len(unit.members) for unit in units])
-        self._is_judged = np.array([unit.is_judged for unit in units])
-        self._is_plain = ~np.array([unit.may_be_fixed for unit in units])
-        self._inertia = np.array(list(map(self._inertia_of, units)))
-        forms = np.array([unit.form for unit in units])
-        self._same_form = forms[:, None] == forms
-        shares = self._same_form @ self._sizes / len(names)
-        self._is_ordinary, self._is_short = np.isin(forms, ORDINARY), np.isin(forms, SHORT)
-        self._is_usual = self._is_ordinary & (shares >= USUAL_FORM)
-        # Such as /jobs/search among /jobs/night-nurse-123.
-        self._is_odd = self._is_judged & self._is_plain & self._is_short & (shares < ODD_FORM)
-
-    def placeholders(self) -> dict[str, str]:
-        """For each name of a type, and an empty one for each much viewed name of none."""
-        kinds: dict[str, list[int]] = defaultdict(list)
-        roles = self._roles
-        for centre, cluster in self._clusters().items():
-            limits = ALIKE + roles.chance[centre] / 2 + self._inertia.clip(0)
-            is_alike = (roles.distances[centre] <= limits) & (roles.views >= FEWEST_VIEWS)
-            alike = [at for at in cluster if is_alike[at]]
-            odd = [at for at in cluster if self._is_odd[at] and not self._is_short[centre]]
-            if len(odd) >= FEWEST_ALIKE:
-                kinds[SECTION] += self._members(odd)
-            if members := self._many([at for at in cluster if at not in odd], alike):
-                for at, placeholder in zip(members, self._marks(members), strict=True):
-                    kinds[placeholder].append(at)
-            elif members := self._sections(cluster, [at for at in alike if self._is_judged[at]]):
-                kinds[SECTION] += members
-        return self._named(kinds)
-
-    def _named(self, kinds: dict[str, list[int]]) -> dict[str, str]:
-        # A mark stays once it has named a type. It makes none of a few names out of many.
-        general, earlier = (
-            Counter(self._forms[at] for at in kinds[NAME]),
-            set(self._earlier.values()),
-        )
-        marks = {ID, SECTION} | earlier
-        marks |= {
-            mark for mark, some in kinds.items() if len(some) >= max(FEWEST_NAMES, general[mark])
-        }
-        found = {self._names[at].text: "" for at in self._members(np.flatnonzero(self._is_judged))}
-        for kind, members in kinds.items():
-            for at in members:
-                form = self._forms[at]
-                is_marked = kind == NAME and form in earlier and form != ID
-                found[self._names[at].text] = form if is_marked else kind if kind in marks else NAME
-        return found
-
-    def _members(self, units: Iterable[int]) -> list[int]:
-        return [at for number in units for at in self._units[number].members]
-
-    def _inertia_of(self, unit: Unit) -> float:
-        earlier = [self._earlier.get(self._names[at].text) for at in unit.members]
-        if unit.is_judged and earlier == [""]:
-            return -INERTIA
-        # A name such as /about may have been taken in only because little was known of it.
-        kept = [kind for kind in earlier if kind and not (unit.may_be_fixed and kind == NAME)]
-        return INERTIA * (4 * len(kept) > len(earlier))  # about half of a unit's names are new
-
-    def _as_units(self, judged: set[int]) -> list[Unit]:
-        members = defaultdict(list)
-        for at, (name, form) in enumerate(zip(self._names, self._forms, strict=True)):
-            alone = at if at in judged else -1
-            members[alone, form, form in SHORT and name.among_fixed].append(at)
-        return [
-            Unit(form, may_be_fixed, alone >= 0, some)
-            for (alone, form, may_be_fixed), some in sorted(members.items())
-        ]
-
-    def _clusters(self) -> dict[int, list[int]]:
-        """The most central unit takes all that are used like it, and so on with the rest."""
-        distances, is_judged = self._roles.distances, self._is_judged
-        in_a_row = (self._roles.in_a_row & is_judged).any(axis=1) & is_judged
-        # A folder that holds most of the pages here is not one among many.
-        pages = np.array([self._names[unit.members[0]].pages for unit in self._units])
-        is_outsized = is_judged & (2 * pages > sum(name.pages for name in self._names))
-        left, owners = np.flatnonzero(~in_a_row & ~is_outsized), dict[int, int]()
-        at_home = np.zeros(len(self._units), np.bool_)
-        while len(left):
-            centre = int(left[(distances[np.ix_(left, left)] @ self._sizes[left]).argmin()])
-            looks_alike = self._same_form[centre] | self._is_usual & self._is_ordinary[centre]
-            limits = np.where(self._is_plain & looks_alike, APART, ALIKE)
-            limits = np.maximum(limits + self._inertia, ALIKE) + self._roles.chance[centre]
-            is_near = distances[centre] <= limits
-            # An earlier cluster gives up the strangers that it took for want of a better one.
-            owners |= {
-                at: centre
-                for at, owner in owners.items()
-                if is_near[at] and not at_home[at] and distances[at, centre] < distances[at, owner]
-            }
-            taken, left = left[is_near[left]], left[~is_near[left]]
-            owners |= dict.fromkeys(taken.tolist(), centre)
-            at_home[taken] = (looks_alike & (self._is_plain | ~is_judged))[taken]
-        return self._with_marks_together(owners)
-
-    def _with_marks_together(self, owners: dict[int, int]) -> dict[int, list[int]]:
-        """Where the names of one mark, such as `-c-12`, stand apart, they all do."""
-        votes: dict[str, Counter[int]] = defaultdict(Counter)
-        for at, centre in owners.items():
-            votes[self._units[at].form][centre] += self._sizes[at]
-        clusters = defaultdict(list)
-        for at, centre in owners.items():
-            form = self._units[at].form
-            if form not in ORDINARY and form != self._units[centre].form:
-                [(centre, _)] = votes[form].most_common(1)
-            clusters[centre].append(at)
-        return clusters
-
-    def _many(self, cluster: list[int], alike: list[int]) -> list[int]:
-        """The names of a cluster that are enough for a type."""
-        sizes = Counter(self._forms[at] for at in self._members(cluster))
-        members = self._members(
-            at
-            for at in cluster
-            if self._is_plain[at] or sizes[self._units[at].form] >= FEWEST_AMONG_FIXED
-        )
-        enough = (
-            len(members) >= FEWEST_NAMES
-            or sum(self._forms[at] not in ORDINARY for at in members) >= FEWEST_NUMBERS
-            or len(self._members(at for at in alike if self._is_plain[at])) >= FEWEST_ALIKE
-        )
-        return members if enough else []
-
-    def _sections(self, cluster: list[int], alike: list[int]) -> list[int]:
-        """A shop's departments may stand beside /cart and /about: as folders, or as lists."""
-        were = sum(
-            self._earlier.get(self._names[at].text) == SECTION for at in self._members(alike)
-        )
-        if self._roles.hold_pages(alike):
-            fewest = FEWEST_DEPARTMENTS if self._roles.have_index(alike) else FEWEST_LISTS
-            members = [at for at in self._members(cluster) if self._names[at].pages > 1]
-            return members if len(alike) >= fewest or were >= FEWEST_ALIKE else []
-        if were >= FEWEST_ALIKE or (len(alike) >= FEWEST_LISTS and self._roles.are_lists(alike)):
-            sure = self._is_judged | (self._sizes >= FEWEST_LISTS)
-            return self._members(at for at in cluster if sure[at])
-        return []
-
-    def _marks(self, members: list[int]) -> list[str]:
-        """Each one's placeholder. A stray name must not rename all the rest."""
-        forms = [self._forms[at] for at in members]
-        [(main, count)] = Counter(forms).most_common(1)
-        if main == ID and 2 * count > len(forms):
-            return [ID] * len(forms)
-        is_marked = main not in ORDINARY and count >= NEARLY_ALL * len(forms)
-        return [form if is_marked and form == main else NAME for form in forms]
+def verdict(peers: Peers, earlier: Mapping[str, str]) -> dict[str, str]:
+    """The placeholder for each name of a type, and an empty one for each judged name of none."""
+    kinds: Kinds = defaultdict(list)
+    is_short = np.isin(peers.forms, SHORT)
+    # Such as /jobs/search among /jobs/night-nurse-123.
+    is_odd = peers.is_judged & is_short & ~peers.may_be_fixed & (peers.form_shares < ODD_FORM)
+    for centre, cluster in peers.clusters().items():
+        alike = peers.alike(centre, cluster)
+        judged = [unit for unit in alike if peers.is_judged[unit]]
+        odd = [unit for unit in cluster if is_odd[unit] and not is_short[centre]]
+        if len(odd) >= FEWEST_ALIKE:
+            kinds[SECTION] += peers.names(odd)
+        usual = peers.names(unit for unit in cluster if unit not in odd)
+        if members := _many(usual, peers.names(alike)):
+            _add(kinds, members)
+            if len(beside := set(peers.names(judged)).difference(members)) >= FEWEST_BESIDE:
+                kinds[SECTION] += beside
+        elif members := _sections(peers, cluster, judged, earlier):
+            kinds[SECTION] += members
+    apart = (name.text for name in peers.names(np.flatnonzero(peers.is_judged)))
+    return dict.fromkeys(apart, "") | _named(kinds, set(earlier.values()))
 
 
-def may_hold_a_type(names: list[Name], views: int) -> bool:
-    """Spares most folders the work."""
-    fewest = FEWEST_ALIKE if views >= FEWEST_VIEWS else FEWEST_NAMES
-    marked = (name.form not in ORDINARY for name in names)
-    return len(names) >= fewest or sum(marked) >= FEWEST_NUMBERS
+def _many(cluster: list[Name], alike: list[Name]) -> list[Name]:
+    """The names of a cluster that are enough for a type."""
+    sizes = Counter(name.form for name in cluster)
+    members = [
+        name for name in cluster if not name.may_be_fixed or sizes[name.form] >= FEWEST_AMONG_FIXED
+    ]
+    enough = (
+        len(members) >= FEWEST_NAMES
+        or sum(name.form not in ORDINARY for name in members) >= FEWEST_NUMBERS
+        or sum(not name.may_be_fixed for name in alike) >= FEWEST_ALIKE
+    )
+    return members if enough else []
 
 
-def _much_viewed(usage: Usage) -> list[int]:
-    return commonest(usage.views * (usage.views >= FEWEST_VIEWS), MOST_JUDGED).tolist()
+def _sections(
+    peers: Peers, cluster: list[int], alike: list[int], earlier: Mapping[str, str]
+) -> list[Name]:
+    """A shop's departments may stand beside /cart and /about: as folders, or as lists."""
+    roles = peers.roles
+    were = sum(earlier.get(name.text) == SECTION for name in peers.names(alike)) >= FEWEST_ALIKE
+    if roles.hold_pages(alike):
+        fewest = FEWEST_DEPARTMENTS if roles.have_index(alike) else FEWEST_LISTS
+        folders = [name for name in peers.names(cluster) if name.pages > 1]
+        return folders if were or len(alike) >= fewest else []
+    if were or (len(alike) >= FEWEST_LISTS and roles.are_lists(alike)):
+        is_sure = peers.is_judged | (peers.sizes >= FEWEST_LISTS)
+        return peers.names(unit for unit in cluster if is_sure[unit])
+    return []
+
+
+def _add(kinds: Kinds, members: list[Name]) -> None:
+    """Under the mark that they share. A stray name must not rename all the rest."""
+    [(main, count)] = Counter(name.form for name in members).most_common(1) or [(NAME, 0)]
+    are_numbers = main == ID and 2 * count > len(members)
+    is_marked = main not in ORDINARY and count >= NEARLY_ALL * len(members)
+    for name in members:
+        fits = name.text[0].isdecimal() if are_numbers else is_marked and name.form == main
+        kinds[main if fits else NAME].append(name)
+
+
+def _named(kinds: Kinds, earlier: set[str]) -> dict[str, str]:
+    """Names are not split over two types for their use alone, and a mark that was used stays."""
+    general = Counter(name.form for name in kinds[NAME])
+    folders = sum(name.pages > 1 for name in kinds[NAME] if name.may_be_fixed)
+    found = {}
+    for kind, members in kinds.items():
+        if kind == SECTION:
+            stays = folders < MANY_FOLDERS
+        else:
+            stays = (
+                kind == ID or kind in earlier or len(members) >= max(FEWEST_NAMES, general[kind])
+            )
+        for name in members:
+            had_mark = kind == NAME and name.form in earlier and name.form != ID
+            found[name.text] = name.form if had_mark else kind if stays else NAME
+    return found

@@ -22,6 +22,7 @@ _EVENT_NAME = re.compile(rb"[^/]*+|(?![^/]*(?://|\.\w++/))(?!/)[^=\s]++\s[^=]*+"
 _PERCENT = re.compile(rb"%([0-9A-Fa-f]{2})?")
 _SESSION_ID = re.compile(rb"(?<!&amp);[^/]*=[^/]*|/\([A-Z]\([^/]*\)\)(?=/)")  # Java, ASP.NET
 _QUERY_MARK = re.compile(rb"\?(?=[A-Za-z0-9&]|[^?]*=)")  # any other is part of a title
+_FURTHER_PAIRS = re.compile(rb";\w+=.*", re.DOTALL)  # some forums part pairs with semicolons
 _CUT_END = re.compile(r"…[0-9a-f]{8}")
 _PLAIN_VALUE = re.compile(r"[\w./:(),-][\w./:(),&'\u2019! -]*")
 ROUTE_MARK = "{route}"
@@ -127,6 +128,7 @@ class PageNamer:
             if key in self._route_keys:
                 kept[math.inf] = ROUTE_MARK
             rank = self._ranks.get(key.lower(), self._ranks.get(script + b"?" + key.lower()))
+            raw = _FURTHER_PAIRS.sub(b"", raw) if rank is not None else raw
             if rank is not None and len(raw) <= 3 * MAX_VALUE:
                 value = printable(unquote_to_bytes(raw.replace(b"+", b" "))).strip()
                 if len(value) <= MAX_VALUE and _PLAIN_VALUE.fullmatch(value) and _is_public(value):

@@ -1,5 +1,6 @@
 """Learns page types, such as /shop/{name}, by walking down the site's folders."""
 
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -24,6 +25,7 @@ from smds_cli.pages.siblings import FEWEST_NUMBERS
 from smds_cli.pages.usage import Views
 
 MOST_PARTS = 12
+PAGING = ("?page=", "?p=")
 SHARED_BY_LANGUAGES = 2
 PARENTS_OF_A_FIXED_NAME = 3
 
@@ -58,7 +60,8 @@ def learn_types(pages: Sequence[str], sessions: Sequences, settings: Pages) -> P
 
 class _Learner:
     def __init__(self, pages: Sequence[str], sessions: Sequences, viewed: list[int]) -> None:
-        self._parts = {page: parts_of(pages[page]) for page in viewed}
+        # Most parts recur, and are kept once.
+        self._parts = {page: tuple(map(sys.intern, parts_of(pages[page]))) for page in viewed}
         depths, has_query = np.zeros((2, len(pages)), np.int64)
         depths[viewed] = [len(parts) - 1 - parts.count("/") for parts in self._parts.values()]
         has_query[viewed] = ["?" in pages[page] for page in viewed]
@@ -111,7 +114,7 @@ class _Learner:
         """An empty one drops the part."""
         found: dict[str, str] = {}
         numbers = [text for text in siblings if text[0].isdecimal() and form_of(text) == ID]
-        if lead != "/" and folder.is_open and "?" not in folder.name:
+        if lead in PAGING and "{" in folder.name.replace(LANGUAGE, ""):
             found = dict.fromkeys(numbers, "")  # /tag/tea?page=2 is a tag's page like any other
         elif numbers and lead == "/" and (placeholder := date_part(numbers, folder.name)):
             found = dict.fromkeys(numbers, placeholder)
@@ -127,7 +130,7 @@ class _Learner:
                 return True
             if not folder.is_open or len(pages) < PARENTS_OF_A_FIXED_NAME:
                 return False
-            parents = {tuple(self._parts[page][parent]) for page in pages}
+            parents = {self._parts[page][parent] for page in pages}
             return len(parents) >= PARENTS_OF_A_FIXED_NAME
 
         return found | placeholders(rest, among_fixed, self._views, folder.parts)

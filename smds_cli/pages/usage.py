@@ -48,7 +48,8 @@ class Views:
         rows = ranges(self._starts[pages], self._counts[pages])
         places = np.sort(self._by_page[rows] & 0xFFFFFFFF)
         counts = [1 << n for n in range(len(places).bit_length()) if 1 << n >= FEWEST_VIEWS]
-        return [places[: count : max(1, count // MOST_VIEWS)] for count in counts] or [places]
+        turns = scattered(len(places))
+        return [places[:n][turns[:n] * n < MOST_VIEWS] for n in counts] or [places]
 
 
 class Usage:

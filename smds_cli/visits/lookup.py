@@ -14,7 +14,10 @@ POST = "POST "
 
 def mask_of(sessions: Sessions, text: str, ignore_case: bool) -> Array:
     """The pages of a type, or those that a pattern matches, as a mask over `sessions.pages`."""
-    if "{" in text and text in sessions.pages:  # a group's name stands for that group alone
+    types = sessions.types if "{" in text else None
+    if types is not None and text not in types.names:
+        types = None
+    if types is None and "{" in text and text in sessions.pages:  # a mask, or a group's name
         return np.arange(len(sessions.pages)) == sessions.pages.index(text)
     pattern, hosts = PagePattern(text, ignore_case), set(sessions.hosts)
     main = sessions.hosts[0] if hosts else ""
@@ -23,8 +26,7 @@ def mask_of(sessions: Sessions, text: str, ignore_case: bool) -> Array:
         host, slash, rest = name.partition("/")
         return pattern.matches(host, slash + rest) if host in hosts else pattern.matches(main, name)
 
-    types = sessions.types
-    if "{" not in text or types is None or text not in types.names:
+    if types is None:
         return np.fromiter(map(matches, sessions.pages), np.bool_)
     # A type leaves out the hubs that its name would match. A page that only failed has no type.
     mask = types.codes == types.names.index(text)

@@ -91,14 +91,17 @@ def test_slow_growth_shows_through_daily_scatter():
     assert labels(shares, np.full(112, 1000), 100, 0.2).count("growing") >= 95
 
 
-@pytest.mark.parametrize(("burst", "expected"), [(50, "fading"), (3, "too little data")])
-def test_a_profile_with_no_session_for_three_days_is_not_emerging(burst, expected):
-    assert trend(np.repeat([0, burst, 0], [28, 4, 3]), np.full(35, 150)) == expected
+@pytest.mark.parametrize(("days", "expected"), [(7, "fading"), (4, "too little data")])
+def test_a_profile_with_no_session_for_three_days_is_not_emerging(days, expected):
+    assert trend(np.repeat([0, 50, 0], [32 - days, days, 3]), np.full(35, 150)) == expected
 
 
-def test_a_profile_that_never_comes_at_the_weeks_end_can_still_grow():
-    counts = np.repeat([40, 40, 40, 100], 7) * np.tile([1, 1, 1, 1, 0, 0, 0], 4)
-    assert trend(counts, np.full(28, 1000)) == "growing"
+@pytest.mark.parametrize(
+    ("weeks", "expected"), [([40, 40, 40, 100], "growing"), ([0, 0, 60, 60], "emerging")]
+)
+def test_a_profile_that_never_comes_on_the_last_weekdays_can_still_rise(weeks, expected):
+    counts = np.repeat(weeks, 7) * np.tile([1, 1, 1, 1, 0, 0, 0], 4)
+    assert trend(counts, np.full(28, 1000)) == expected
 
 
 def test_too_little_history():

@@ -40,6 +40,7 @@ from tests.logs import counts, line, pages, visit
         ("/Getting-Started-9f86d081884c7d659a2feaa0c55ad015", "/Getting-Started-{token}"),
         ("/posts/my-post-1a2b3c4d5e6f", "/posts/my-post-1a2b3c4d5e6f"),
         ("/wiki/Node.js", "/wiki/Node.js"),
+        ("/index.php?action=profile;u=7;sesc=a1", "/index.php?action=profile"),
         ("/w/index.php?title=Foo_(bar)&t=1741165200", "/w/index.php?title=Foo_(bar)"),
         ("/viewtopic.php?t=7&sid=1", "/viewtopic.php?t=7"),
         ("/share/Zk3_q9XbT2-vLm8RwA4yHc7D", "/share/{token}"),

@@ -39,6 +39,7 @@ WORDS = "ash birch cedar elm fir oak pine yew larch".split()
         (["/news/2024-03-05", "/news/2024-03-06"], "/news/{date}"),
         (["/p/1", "/p/2", "/p/3", "/p/3?page=2"], "/p/{id}"),
         ([f"shop.example/p/{n}" for n in range(3)], "shop.example/p/{id}"),
+        ([f"/@{word}" for word in WORDS], "/@{name}"),
         (["/p/1", "/p/2"], None),
         ([f"/tag/{word}" for word in WORDS[:7]], None),
         ([f"/{word}" for word in WORDS], None),
@@ -52,8 +53,8 @@ def test_shapes(pages, expected):
 
 def test_languages_share_their_pages():
     pages = [f"/{code}/{name}" for code in ("en", "de") for name in ("cart", "help")]
-    found = types_of([[page] for page in [*pages, "/go/cart"]])
-    assert set(found.values()) == {"/{lang}/cart", "/{lang}/help", "/go/cart"}
+    found = types_of([[page] for page in [*pages, "/go/cart", *(f"/en/?p={n}" for n in range(3))]])
+    assert set(found.values()) == {"/{lang}/cart", "/{lang}/help", "/go/cart", "/{lang}/?p={id}"}
 
 
 @pytest.mark.parametrize("name", SCHEMES)
@@ -119,6 +120,21 @@ def test_the_printed_yaml_gives_the_same_types(smds, write):
         own = [page for name, page in views if name == kind["name"]]
         assert (kind["views"], kind["pages"]) == (len(own), len(set(own)))
         assert kind["examples"] == {page: own.count(page) for page in kind["examples"]}
+
+
+def test_the_yaml_puts_a_query_before_its_path(smds, write):
+    visits = [[f"/{word}/list"] for word in WORDS * 9] + [[f"/x/{word}"] for word in WORDS]
+    visits += [["/a/b/c", "/x/all", "/a/b/c"]] * 99 + [[f"/x/all?p={n}"] for n in range(3)]
+    path = log_of(write, visits[::-1])
+    config = write(smds("types", path, "--yaml").out, "types.yaml")
+    learnt, grouped = (full_records(path, config=one) for one in (None, config))
+    assert [row["types"] for row in grouped] == [row["types"] for row in learnt]
+    assert {"/x/all", "/x/all?p={id}"} < {kind for row in learnt for kind in row["types"]}
+
+
+def test_a_page_with_its_types_name_does_not_hide_the_type(write):
+    path = log_of(write, [[f"/x/{word}"] for word in [*WORDS, "{name}"]])
+    assert smds_cli.paths(path, pages="/x/{name}").page.views == 10
 
 
 def test_itemsets_have_no_types(write):

@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: install demo test test-minimums bench paper docs
+.PHONY: install demo test check kernels test-minimums bench paper docs
 
 install: $(VENV)/.base
 
@@ -20,11 +20,18 @@ demo: install
 	$(BIN)/smds report sample_logs
 
 test: $(VENV)/.with-dev $(VENV)/.with-dask
+	$(MAKE) --no-print-directory --jobs 2 check kernels
+	$(BIN)/pytest -rs --numprocesses 2 --dist worksteal
+
+check:
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -rs --numprocesses 2 --dist worksteal
+
+# Compiled once, beside the checks, rather than by each of pytest's workers.
+kernels:
+	NUMBA_BOUNDSCHECK=1 $(BIN)/python -c 'import smds_cli; smds_cli.report("sample_logs")'
 
 # The tests again, with each dependency at the lowest version that pyproject.toml allows.
 test-minimums:

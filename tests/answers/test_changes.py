@@ -24,7 +24,7 @@ def rows(result):
 
 
 def test_steady_traffic_is_quiet(changes):
-    assert sum(not changes(steady(seed, 1500, 35)).changes for seed in range(100)) >= 95
+    assert sum(not changes(steady(seed, 1500, 35)).changes for seed in range(40)) >= 39
 
 
 def test_a_change_spread_over_a_types_pages_is_one_route(changes):

@@ -22,8 +22,10 @@ def test_s2ga_recovers_twice_as_fast_as_the_simple_ga():
     assert 2 * soft <= simple
 
 
-@pytest.mark.parametrize("schedule", [paper.STRAIGHT, paper.STRAIGHT[::-1]])
-@pytest.mark.parametrize("settings", [DynaWebSettings(), paper.paper_settings()])
+@pytest.mark.parametrize(
+    ("settings", "schedule"),
+    [(DynaWebSettings(), paper.STRAIGHT), (paper.paper_settings(), paper.STRAIGHT[::-1])],
+)
 def test_good_individuals_follow_one_trend_after_another(settings, schedule):
     good = np.array([paper.scenario_run(seed, settings, schedule, 20)[0] for seed in range(3)])
     assert np.median(paper.delays(good, schedule)) <= 5

@@ -37,15 +37,14 @@ def test_a_large_route_is_not_buried_by_its_parts(write):
     rng = random.Random(0)
 
     def page(kind):
-        return f"/{kind}/{rng.randrange(500)}"
+        return f"/{kind}.php?id={rng.randrange(500)}"
 
-    visits = [
-        list(map(page, "abcd" if rng.random() < 0.1 else rng.choices("abcef", k=rng.randint(2, 9))))
-        for _ in range(2500)
-    ]
+    kinds = ["abcd", "abc", "efg", "hij", "klm", "nop", "qrs", "tuv", "w" * 9]
+    weights = [10, 40, *[8] * 6, 2]
+    visits = [list(map(page, route)) for route in rng.choices(kinds, weights, k=1500)]
     found = flat(smds_cli.mine(write("".join(Traffic(visits, [], []).lines()))).routes)
-    assert [f"/{kind}/{{id}}" for kind in "abcd"] in found[:5]
-    assert max(row.count(step) for row in found for step in row) <= 4
+    assert found[0] == [f"/{kind}.php?id={{id}}" for kind in "abcd"]
+    assert max(row.count(step) for row in found for step in row) == 4
 
 
 def test_every_figure_equals_a_plain_recount(shop):

@@ -80,6 +80,18 @@ def test_types_hold_until_a_folders_views_have_doubled():
     assert types_of(usual + odd * 1024)["/p/0"] == "/p/0"
 
 
+def test_a_name_just_past_the_limit_keeps_the_type_that_it_had():
+    rng = random.Random(0)
+    usual = [["/", f"/p/{rng.randrange(1, 50) if n % 4 else 0}"] for n in range(1280)]
+    assert types_of(usual + [["/p/0", "/a/b/c"]] * 768)["/p/0"] == "/p/{id}"
+
+
+def test_a_folder_with_most_of_the_pages_is_not_one_among_many():
+    pages = [f"/docs/{word}/{n}" for word in WORDS for n in range(30 if word == "oak" else 3)]
+    found = types_of([[page] for page in pages] * 5)
+    assert set(found.values()) == {"/docs/oak/{id}", "/docs/{name}/{id}"}
+
+
 def test_hubs_among_items_stay_themselves():
     rng = random.Random(0)
     jobs = [f"/jobs/{a}-{b}-{c}" for a in WORDS for b in WORDS for c in WORDS]

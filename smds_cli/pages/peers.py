@@ -18,7 +18,7 @@ USUAL_FORM = 0.1  # of the names
 MOST_JUDGED = 100
 FEWEST_AMONG_FIXED = 50
 """So many short names of one form are not all fixed pages."""
-UNKNOWN = "?"
+UNKNOWN = "?"  # as the last verdict
 MANY_FOLDERS, MOST_TIMES_LARGER = 25, 3
 
 
@@ -39,12 +39,9 @@ class Peers:
         counts = Counter(name.form for name in names)
         for at, name in enumerate(names):
             # A small department is not to be lumped with /terms.
-            is_small_folder = (
-                name.may_be_fixed and name.pages > 1 and counts[name.form] < FEWEST_AMONG_FIXED
-            )
-            units[
-                at if at in judged else -1 - is_small_folder, name.form, name.may_be_fixed
-            ].append(at)
+            is_rare = name.may_be_fixed and counts[name.form] < FEWEST_AMONG_FIXED
+            number = at if at in judged else -2 if is_rare and name.pages > 1 else -1
+            units[number, name.form, name.may_be_fixed].append(at)
         keys = sorted(units)
         self._units = [[names[at] for at in units[key]] for key in keys]
         self.roles = usage.roles([units[key] for key in keys])

@@ -7,7 +7,7 @@ import numpy as np
 
 from smds_cli.model import distinct
 from smds_cli.pages.peers import Name, Peers
-from smds_cli.pages.shapes import ID, NAME, SHORT, form_of, without_rare_marks
+from smds_cli.pages.shapes import ID, NAME, SECTION, SHORT, form_of, without_rare_marks
 from smds_cli.pages.siblings import FEWEST_NUMBERS, verdict, verdict_on_looks
 from smds_cli.pages.usage import FEWEST_VIEWS, Usage, Views
 
@@ -43,8 +43,11 @@ def placeholders(
     seen, by_form = {name.text for name in names}, _by_form(names, found)
     for (text, below_it), form in zip(branches.items(), forms, strict=True):
         if text not in seen:
-            is_title = form != ID and not (form in SHORT and among_fixed(below_it))
-            found[text] = by_form.get(form, NAME if is_title and NAME in by_form.values() else "")
+            may_be_fixed = form in SHORT and among_fixed(below_it)
+            takes_titles = NAME in by_form.values() and form != ID and not may_be_fixed
+            like = by_form.get(form, NAME if takes_titles else "")
+            # Only its use could make a section of a name such as /sale.
+            found[text] = "" if may_be_fixed and like == SECTION else like
     return {text: placeholder for text, placeholder in found.items() if placeholder}
 
 

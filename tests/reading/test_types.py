@@ -92,6 +92,13 @@ def test_a_folder_with_most_of_the_pages_is_not_one_among_many():
     assert set(found.values()) == {"/docs/oak/{id}", "/docs/{name}/{id}"}
 
 
+def test_a_new_page_beside_the_departments_is_none_of_them():
+    visits = traffic(SCHEMES["shop of departments"], 2000).visits
+    found = types_of([*visits, ["/sale"], ["/summer-sale"]])
+    assert "/{section}" in found.values()
+    assert (found["/sale"], found["/summer-sale"]) == ("/sale", "/summer-sale")
+
+
 def test_hubs_among_items_stay_themselves():
     rng = random.Random(0)
     jobs = [f"/jobs/{a}-{b}-{c}" for a in WORDS for b in WORDS for c in WORDS]

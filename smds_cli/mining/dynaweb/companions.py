@@ -60,7 +60,12 @@ def traits(sessions: Sessions) -> Traits:
         sequences = Sequences(np.concatenate(list(parts)), sessions.sequences.offsets)
         return replace(sessions, pages=names, sequences=sequences, types=None, actions=None)
 
-    in_the_end = (_Visits(stretch, type_of).holding(pairs) for stretch in stretches)
+    def with_later_pairs(stretch: Sequences, holding: Array) -> Array:
+        others, found = np.flatnonzero(~holding & (stretch.lengths > 1)), holding.copy()
+        found[others] = _Visits(stretch.take(others), type_of).holding(pairs)
+        return found
+
+    in_the_end = map(with_later_pairs, stretches, holders, strict=True)
     return Traits(
         joined(map(renamed, stretches, holders, topical, strict=True)),
         joined(map(renamed, stretches, in_the_end, [topical[-1]] * len(stretches), strict=True)),

@@ -69,6 +69,10 @@ def commonest(counts: Array, most: int) -> Array:
     return seen[np.argsort(-counts[seen], kind="stable")[:most]]
 
 
+def commonest_by_name(counts: Array, names: Sequence[str], most: int) -> dict[str, int]:
+    return {names[at]: int(counts[at]) for at in commonest(counts, most).tolist()}
+
+
 def scattered(count: int) -> Array:
     """Numbers from 0 to 1 to sample by. Steps of the golden ratio fall in with no rhythm."""
     return np.arange(count) * 0.6180339887498949 % 1
@@ -159,6 +163,11 @@ class PageTypes(NamedTuple):
     @property
     def sizes(self) -> Array:
         return np.bincount(self.codes + 1, minlength=len(self.names) + 1)[1:]
+
+    @property
+    def typed_pages(self) -> Array:
+        """A mask of the pages that share a learnt type with another."""
+        return np.append(self.sizes > 1, False)[self.codes]
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,15 @@ import numpy as np
 
 from smds_cli.answers.scope import NO_SESSIONS, Scope
 from smds_cli.config.settings import Settings
-from smds_cli.model import FAILED_PAGE, Array, Sessions, commonest, ranges, run_starts
+from smds_cli.model import (
+    FAILED_PAGE,
+    Array,
+    Sessions,
+    commonest,
+    commonest_by_name,
+    ranges,
+    run_starts,
+)
 from smds_cli.results.paths import (
     Failed,
     FailedRequest,
@@ -144,9 +152,8 @@ class Walks:
         return Ranking(len(steps), self._listed(self.pages[steps], self.sessions.pages), by_type)
 
     def _listed(self, pages: Array, names: list[str]) -> list[PageCount]:
-        counts = np.bincount(pages)
-        listed = commonest(counts, self.top).tolist()
-        return [PageCount(names[page], int(counts[page])) for page in listed]
+        listed = commonest_by_name(np.bincount(pages), names, self.top)
+        return [PageCount(*item) for item in listed.items()]
 
     def _median_seconds(self, earlier: Array, later: Array) -> float | None:
         times = self.sessions.times

@@ -6,7 +6,7 @@ import numpy as np
 
 from smds_cli.answers.scope import Scope
 from smds_cli.config.settings import Settings
-from smds_cli.model import PageTypes, Sessions, commonest
+from smds_cli.model import PageTypes, commonest
 from smds_cli.pages.patterns import PagePattern
 from smds_cli.results.types import PageType, TypesResult
 
@@ -18,7 +18,7 @@ def types(scope: Scope, settings: Settings) -> TypesResult:
     sessions, learnt = scope.sessions, scope.sessions.types
     assert learnt is not None
     views = np.bincount(sessions.sequences.tokens >> 1, minlength=len(sessions.pages))
-    is_typed = np.append(learnt.sizes > 1, False)[learnt.codes]
+    is_typed = learnt.typed_pages
     found: dict[int, PageType] = {}
     for page in commonest(views * is_typed, len(views)).tolist():
         code = int(learnt.codes[page])
@@ -30,11 +30,11 @@ def types(scope: Scope, settings: Settings) -> TypesResult:
         **scope.header,
         types=sorted(found.values(), key=lambda kind: (-kind.views, kind.name)),
         other_pages=int(np.count_nonzero(views * ~is_typed)),
-        groups=list(dict.fromkeys([*settings.pages.groups, *_groups(sessions, learnt)])),
+        groups=list(dict.fromkeys([*settings.pages.groups, *_groups(learnt)])),
     )
 
 
-def _groups(sessions: Sessions, learnt: PageTypes) -> list[str]:
+def _groups(learnt: PageTypes) -> list[str]:
     """The first group that matches wins, so queries go before paths, and hubs before types."""
     sizes = dict(zip(learnt.names, learnt.sizes.tolist(), strict=True))
     names = [name for name, size in sizes.items() if size > 1]

@@ -74,7 +74,7 @@ def traits(sessions: Sessions) -> Traits:
 
 def _with_hubs(types: PageTypes, pages: list[str]) -> Array:
     """Each page's learnt type, or else that of its siblings, or -1."""
-    codes = np.where(np.append(types.sizes > 1, False)[types.codes], types.codes, -1).tolist()
+    codes = np.where(types.typed_pages, types.codes, -1).tolist()
     folders = [_LAST_NAME.sub("*", page) for page in pages]
     of_folder = {folder: code for folder, code in zip(folders, codes, strict=True) if code >= 0}
     rows = zip(codes, folders, strict=True)

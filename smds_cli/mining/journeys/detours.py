@@ -3,7 +3,7 @@
 import numpy as np
 
 from smds_cli.jit import kernel
-from smds_cli.model import Array, Pattern, Sessions, commonest
+from smds_cli.model import Array, Pattern, Sessions, commonest_by_name
 from smds_cli.results.journeys import Detour
 
 PAGES_LISTED, DETOURS_LISTED = 5, 3
@@ -27,14 +27,10 @@ def weighted_sequence(
         straying,
     )
     detours = [
-        Detour(count, _named(row, typed.pages, DETOURS_LISTED))
+        Detour(count, commonest_by_name(row, typed.pages, DETOURS_LISTED))
         for count, row in zip(straying.tolist(), between, strict=True)
     ]
-    return [_named(row, sessions.pages, PAGES_LISTED) for row in behind], detours
-
-
-def _named(counts: Array, names: list[str], most: int) -> dict[str, int]:
-    return {names[at]: int(counts[at]) for at in commonest(counts, most).tolist()}
+    return [commonest_by_name(row, sessions.pages, PAGES_LISTED) for row in behind], detours
 
 
 @kernel

@@ -22,12 +22,15 @@ class PatternTree:
         self._windows: TiltedWindows[Pattern] = TiltedWindows()
         self._found_in: dict[Pattern, int] = {}
         self._filters: dict[Pattern, int] = {}
-        self._batches = self._evicted = 0
+        self._evicted = 0
         self._ends = [0]  # the sessions up to each batch
+
+    @property
+    def _batches(self) -> int:
+        return len(self._ends) - 1
 
     def add_batch(self, clusters: Iterable[tuple[Pattern, int, int]], sessions: int) -> None:
         """Takes each cluster's pattern, size and filter k."""
-        self._batches += 1
         self._ends.append(self._ends[-1] + sessions)
         counts: Counter[Pattern] = Counter()
         for pattern, size, k in sorted(clusters, key=lambda cluster: cluster[1]):

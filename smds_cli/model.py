@@ -114,6 +114,11 @@ class Sequences:
     def lengths(self) -> Array:
         return np.diff(self.offsets)
 
+    @cached_property
+    def owners(self) -> Array:
+        """The number of each token's sequence."""
+        return np.repeat(np.arange(len(self), dtype=np.int32), self.lengths)
+
     def between(self, first: int, stop: int) -> Sequences:
         offsets = self.offsets[first : stop + 1]
         return Sequences(self.tokens[offsets[0] : offsets[-1]], offsets - offsets[0])
@@ -124,8 +129,9 @@ class Sequences:
     def take(self, indexes: Array) -> Sequences:
         return Sequences(self.tokens[self.positions(indexes)], offsets_of(self.lengths[indexes]))
 
-    def starts(self, most: int) -> Sequences:
-        if self.lengths.max(initial=0) <= most:
+    def starts(self, most: int | Array) -> Sequences:
+        """`most` tokens of each, or as many as it gives for each."""
+        if (self.lengths <= most).all():
             return self
         lengths = np.minimum(self.lengths, most)
         return Sequences(self.tokens[ranges(self.offsets[:-1], lengths)], offsets_of(lengths))
@@ -180,13 +186,17 @@ class Sessions:
     times: Array | None  # uint32 UTC seconds per token; SPMF input has none
     ends: Array | None  # per session, counting reloads of its last page
     actions: Columns | None = None
-    """In order of time: each one's `kind`, `time`, `page`, `status`, `session` and the page seen
-    last (`came_from`). The last two are -1 for a failure outside any session."""
+    """In order of time: each one's `kind`, `time`, `page`, `status`, `visitor`, `session` and the
+    page seen last (`came_from`). The last two are -1 for a failure outside any session."""
     hosts: tuple[str, ...] = ()  # that the log names; the first one's pages go without it
     types: PageTypes | None = None  # learnt from the whole history, whatever is selected
-    # The rest is made only for the runs that select or export by it.
+    durations: Array | None = None  # milliseconds per token, or -1. None if the log has none.
+    # The rest is made only for a lasting store, and for the runs that use it.
     attributes: dict[str, Labels] = field(default_factory=dict)
-    referring_pages: Array | None = None  # per token, or -1. Actions then have `referring_page`.
+    referring_pages: Array | None = None  # per token, or -1
+    links: tuple[str, ...] = ()
+    """Own pages and files, and outside hosts. Actions have their referrer as a `link` and as a
+    `referring_page`, and say whether they are `by_person`."""
 
     def __len__(self) -> int:
         return len(self.sequences)
@@ -221,6 +231,7 @@ class Sessions:
                 name: Labels(labels.codes[chosen], labels.names)
                 for name, labels in self.attributes.items()
             },
+            durations=_at(self.durations, positions),
             referring_pages=_at(self.referring_pages, positions),
         )
 

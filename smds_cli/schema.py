@@ -18,6 +18,8 @@ NOT_LOGGED, NOT_SENT = "\x00", ""
 NOT_LOGGED_ID, NOT_SENT_ID = range(2)
 """Their ids in every vocabulary."""
 NO_NUMBER = -1
+ABANDONED = 499
+"""nginx's status where the browser did not wait for the answer, and so showed no error."""
 HOST_MARK = "\t"
 """A stored page or referrer is its path, after its host and this mark if the log names one."""
 
@@ -346,6 +348,7 @@ _TABLE = (
     # The reader derives the rest.
     Field("millis", "special", "<u2"),  # zero except in event tables: a log's own order rules
     Field("campaign", "word", "<u4"),
+    Field("lost_query", "special", "u1"),  # of a page not found: its name lacks part of its URL
     Field("client", "special", "<u8", of_sender=True),
     Field("network", "special", "<u8", of_sender=True),
     Field("address_kind", "special", "u1", of_sender=True),

@@ -13,7 +13,8 @@ from smds_cli.store import logs
 from smds_cli.store.traffic import last_sustained_hour
 lazy from smds_cli.api.clusters import BY_PAGE, BY_TYPE, cluster_batches
 lazy from smds_cli.mining.smds.batch import Alignments, MinedBatch
-lazy from smds_cli.visits.history import History, history_of_sequences, make_history
+lazy from smds_cli.visits import keeping
+lazy from smds_cli.visits.history import history_of_sequences, make_history
 lazy from smds_cli.visits.selection import Selection, select
 
 
@@ -21,19 +22,26 @@ class Stages:
     def __init__(self, run: Run, *, detailed: bool = False, explain: bool = False) -> None:
         self.run = run
         self.notes: list[str] = []  # about the sessions, once they are made
-        self._detailed, self._explain = detailed or bool(run.settings.where), explain
+        self._detailed = detailed or bool(run.settings.where) or run.store.lasting
+        self._explain = explain
 
     @cached_property
-    def history(self) -> History:
+    def history(self) -> keeping.History:
         run, settings = self.run, self.run.settings
         if run.ingested.sequence_files:
             if settings.since or settings.until:
                 raise ConfigError("SPMF input has no times, so --since and --until cannot apply.")
             return history_of_sequences(run.ingested.sequence_files, settings)
+        store = run.store
+        if store.lasting and not self._explain and (known := keeping.kept(store, settings)):
+            return known
         run.reporter.progress("Finding sessions", 0, None)
-        return make_history(
-            run.store, settings, run.workers.threads, detailed=self._detailed, explain=self._explain
+        history = make_history(
+            store, settings, run.workers.threads, detailed=self._detailed, explain=self._explain
         )
+        if store.lasting:
+            keeping.keep(store, settings, history)
+        return history
 
     @cached_property
     def selection(self) -> Selection:

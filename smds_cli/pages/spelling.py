@@ -34,6 +34,11 @@ class Url(NamedTuple):
     page: str
     query: bytes = b""  # all of it, which must not be stored
 
+    @property
+    def lost_query(self) -> bool:
+        """Whether the page's name leaves out any of the query."""
+        return bool(self.query) and self.query.count(b"&") >= self.page.partition("?")[2].count("=")
+
 
 def host_name(raw: bytes) -> str:
     name = re.sub(rb":\d*$", b"", raw[:255].strip(b'" ').lower()).rstrip(b".")

@@ -54,7 +54,7 @@ _CLIENT = np.dtype(
     ]
 )
 _AGENT = np.dtype([("hash", "<u8"), ("id", "<u4")])
-_PAGE = np.dtype([("page", "<u4"), ("campaign", "<u4")])
+_PAGE = np.dtype([("page", "<u4"), ("campaign", "<u4"), ("lost_query", "?")])
 _pack_client, _pack_agent = struct.Struct("<8s8s8sIBBB").pack, struct.Struct("<8sI").pack
 _pack_id = struct.Struct("<I").pack
 _NOTHING = (ABSENT_VALUE, b"-", b"")
@@ -140,6 +140,8 @@ class Resolver:
         }
         for rows in with_rows:
             of_page = {field: pages[field].take(rows["page"]) for field in ("page", "campaign")}
+            not_found = (rows["status"] == 404) | (rows["status"] == 410)
+            rows["lost_query"] = (pages["lost_query"].take(rows["page"]) & not_found).view(np.uint8)
             rows |= of_page | {field: ids.take(rows[field]) for field, ids in words.items()}
             if dialect.events:
                 rows["method"] = np.where(rows["method"] == GET, EVENT, rows["method"])
@@ -269,7 +271,7 @@ class Resolver:
         url = self._url(dialect, target, b"" if query in _NOTHING else query)
         host = (host_id and self._hosts[int(host_id)]) or url.host
         page = self._id_of("page", host + HOST_MARK + url.page if host else url.page)
-        return _pack_id(page) + self._campaign(dialect, url.query)
+        return _pack_id(page) + self._campaign(dialect, url.query) + bytes([url.lost_query])
 
     def _url(self, dialect: Dialect, target: bytes, query: bytes) -> Url:
         if dialect.final_names:

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from smds_cli.model import Array, Columns, row_count
+from smds_cli.model import Array, Columns, distinct, row_count
 from smds_cli.store.database import Store
 
 
@@ -18,6 +18,8 @@ class _Column(msgspec.Struct, array_like=True):
     width: int
     parts: list[memoryview]
     """In a lasting store one for each byte of the width, compressed: like bytes pack best."""
+    table: _Column | None = None
+    """The distinct values of a column of hashes that recur. Its own are then places in this."""
 
 
 class PackedColumns:
@@ -34,7 +36,9 @@ class PackedColumns:
         return {name: self.column(name, kind) for name, kind in types.items()}
 
     def column(self, name: str, kind: str | None, default: int = 0) -> Array:
-        column = self._columns.get(name, _Column(default, 0, []))
+        return self._values(self._columns.get(name, _Column(default, 0, [])), kind)
+
+    def _values(self, column: _Column, kind: str | None) -> Array:
         if not column.width:
             return np.full(self.count, column.lowest, kind)
         if self._compressed:
@@ -42,6 +46,8 @@ class PackedColumns:
             stored = np.stack(planes, axis=1).view(f"<u{column.width}").ravel()
         else:
             stored = np.frombuffer(column.parts[0], f"<u{column.width}")
+        if column.table:
+            return self._values(column.table, kind).take(stored)
         values = stored.astype(kind)
         if column.lowest:
             values += column.lowest
@@ -59,6 +65,9 @@ def _packed(values: Array, compress: bool) -> _Column:
     width = next(width for width in (0, 1, 2, 4, 8) if highest - lowest < 256**width)
     if not width:
         return _Column(lowest, 0, [])
+    if compress and width == 8 and 2 * len(table := distinct(values)) <= len(values):
+        places = _packed(table.searchsorted(values), compress)
+        return msgspec.structs.replace(places, table=_packed(table, compress))
     lowest = 0 if lowest > 0 and highest < 256**width else lowest
     stored = (values - lowest if lowest else values).astype(f"<u{width}")
     if not compress:

@@ -3,19 +3,35 @@
 import numpy as np
 
 from smds_cli.model import FAILED_ASSET, FAILED_PAGE, POSTED, Array, Columns, take
-from smds_cli.pages.rules import EXCLUDED
+from smds_cli.pages.rules import BACK_DOOR, BAIT, EXCLUDED, SECRET
 from smds_cli.schema import GET, POST
 from smds_cli.visits.grouping import among, last_before
 from smds_cli.visits.roles import REASONS
+from smds_cli.visits.rows import CALL, FOLLOWED, LOADED
+from smds_cli.visits.summaries import signs_by_visit
 from smds_cli.visits.urls import Urls
+
+BACKGROUND = REASONS.index("background")
+GUESSED = BAIT | BACK_DOOR | SECRET
+_KEPT = ("time", "page", "referrer", "status", "visitor", "lost_query")
 
 
 def actions_of(
-    rows: Columns, lines: Array, visits: Array, views: Columns, shown: Array, urls: Urls
+    rows: Columns,
+    lines: Array,
+    visits: Array,
+    views: Columns,
+    shown: Array,
+    loaded: Array,
+    urls: Urls,
 ) -> Columns:
-    """`lines` are rows, and `visits` theirs or -1. Only a failed page needs no visit."""
+    """`lines` are rows, and `visits` theirs or -1. Only a failed page needs no visit.
+
+    `loaded` is a mask of the visits that loaded assets.
+    """
     reasons, statuses, methods = (rows[name][lines] for name in ("reason", "status", "method"))
     failed_asset = (reasons == 0) & (methods == GET) & ((statuses >= 400) | (statuses < 200))
+    failed_asset |= (rows["role"][lines] == CALL) & (reasons == BACKGROUND) & (statuses >= 500)
     failed_page = reasons == REASONS.index("failed")
     wanted = np.flatnonzero(failed_asset | failed_page | (methods == POST))
     lines, visits = lines[wanted], visits[wanted]
@@ -24,7 +40,13 @@ def actions_of(
     )
     before = _view_before(rows, lines, visits, views, shown)
     in_visit = before >= 0
-    actions = {name: rows[name][lines] for name in ("time", "page", "referrer", "status")} | {
+    signs = signs_by_visit(rows)[rows["visit"][lines]]
+    actions = {name: rows[name][lines] for name in _KEPT} | {
+        # An error page is no view, but a browser loads its assets all the same.
+        "proven": (signs & LOADED > 0)
+        | (in_visit & (signs & FOLLOWED > 0))
+        | np.append(loaded, False)[visits],
+        "guessable": urls.page_kinds.values[rows["page"][lines]] & GUESSED > 0,
         "kind": kinds,
         "visit": np.where(in_visit, visits, -1),
         "came_from": np.where(in_visit, np.append(views["page"], 0)[before], -1),

@@ -23,10 +23,10 @@ from smds_cli.pages.rules import PageRules
 from smds_cli.store import cache
 from smds_cli.store.database import Store
 from smds_cli.visits import proof
-from smds_cli.visits.cleaning import ACTION_TYPES, VIEW_TYPES, VISIT_TYPES, kept
+from smds_cli.visits.cleaning import ACTION_TYPES, TYPES, VIEW_TYPES, VISIT_TYPES, kept
 from smds_cli.visits.names import OF_REFERRER, PageNames, name_pages
-from smds_cli.visits.outcome import BOT, Outcome
-from smds_cli.visits.slices import Summary, read_slices
+from smds_cli.visits.outcome import MACHINE_TYPES, Outcome
+from smds_cli.visits.slices import Summary, read_machines, read_slices
 from smds_cli.visits.spool import Spool
 
 SESSIONS_AT_ONCE = 1 << 18
@@ -36,9 +36,10 @@ class Assembled(NamedTuple):
     sessions: Sessions
     names: PageNames
     entries: Columns  # the fields of each session's first view
-    steps: Columns  # each one's `time` and `referrer`
+    steps: Columns  # each one's `time`, `referrer` and `duration`
     proof_asked: list[Proof]
     inferred: int  # steps
+    machines: Columns
 
 
 def assemble(store: Store, settings: Settings, outcome: Outcome, threads: Executor) -> Assembled:
@@ -46,8 +47,11 @@ def assemble(store: Store, settings: Settings, outcome: Outcome, threads: Execut
     for summary in cache.slice_summaries(store, Summary):
         outcome.dropped.update(summary.dropped)
         outcome.views_lost.update(summary.views_lost)
-    room = settings.memory_mb << 16
-    views, visits, actions, proof_asked = _of_people(store, settings, outcome, threads, room)
+    room = _room(settings)
+    machines = Spool(MACHINE_TYPES, room // 4)
+    for lines in read_machines(store):
+        machines.append(lines)
+    views, visits, actions, proof_asked = _of_people(store, settings, outcome, machines, threads)
     offsets = offsets_of(visits["length"])
 
     def parts() -> Iterator[Columns]:
@@ -63,6 +67,7 @@ def assemble(store: Store, settings: Settings, outcome: Outcome, threads: Execut
     used = [actions["page"], *(part["page"] for part in parts())]
     names = name_pages(store, PageRules(settings.pages), used, with_visitors)
     step_types = {"time": VIEW_TYPES["time"], "referrer": VIEW_TYPES["referrer"], "token": np.int32}
+    step_types |= {"duration": np.int32}
     spool, lengths, inferred = Spool(step_types, room), [np.empty(0, np.int64)], 0
     for part in parts():
         tokens, opens = 2 * names.of(part["page"]), part["opens"]
@@ -91,30 +96,41 @@ def assemble(store: Store, settings: Settings, outcome: Outcome, threads: Execut
         ends=ends[chosen],
         actions=_in_sessions(actions, chosen, len(ends), names),
         hosts=names.hosts,
+        durations=steps["duration"] if (steps["duration"] > 0).any() else None,
     )
     entries = {name: views[name][offsets[chosen]] for name in VIEW_TYPES}
     entries |= {name: visits[name][chosen] for name in ("agent", "campaign")}
-    return Assembled(sessions, names, entries, steps, proof_asked, inferred)
+    return Assembled(sessions, names, entries, steps, proof_asked, inferred, machines.columns())
+
+
+def _room(settings: Settings) -> int:
+    """In bytes, for one column."""
+    return settings.memory_mb << 16
 
 
 def _of_people(
-    store: Store, settings: Settings, outcome: Outcome, threads: Executor, room: int
+    store: Store, settings: Settings, outcome: Outcome, machines: Spool, threads: Executor
 ) -> tuple[Columns, Columns, Columns, list[Proof]]:
     """The views, visits and actions that are left once all visits have been judged together."""
+    room = _room(settings)
     spool = Spool(proof.SIGNS, room)
     for cleaned in read_slices(store, threads, views=False):
         spool.append(cleaned.visits)
     verdicts, proof_asked = proof.judge(spool.columns(), settings)
     wanted = ("visitor", "time", "length", "agent", "campaign")
-    views = Spool(VIEW_TYPES | {"from_asset": np.bool_}, room)
+    views = Spool(TYPES[0], room)
     visits = Spool({name: VISIT_TYPES[name] for name in wanted}, room)
     actions, people = Spool(ACTION_TYPES, room // 2), 0
     for cleaned in read_slices(store, threads):
         some, verdicts = np.split(verdicts, [row_count(cleaned.visits)])
         of_views = np.repeat(some, cleaned.visits["length"]) * ~cleaned.views["from_asset"]
+        lines = cleaned.views | {
+            "visitor": np.repeat(cleaned.visits["visitor"], cleaned.visits["length"])
+        }
         for code, rule in enumerate(proof.RULES, 1):
-            outcome.drop(BOT + rule, cleaned.views["page"], of_views == code)
+            outcome.blame(rule, lines, of_views == code)
             outcome.views_lost[rule] += int(np.count_nonzero(of_views == code))
+        machines.append(outcome.machine_lines())
         cleaned = kept(cleaned, some == 0)
         cleaned.actions["visit"][cleaned.actions["visit"] >= 0] += people
         people += row_count(cleaned.visits)

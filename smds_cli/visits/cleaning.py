@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from smds_cli.model import Array, Columns, run_starts, take
-from smds_cli.schema import FIELDS, GET, NOT_SENT_ID
+from smds_cli.schema import FIELDS, GET, NO_NUMBER, NOT_SENT_ID
 from smds_cli.visits import pace
 from smds_cli.visits.actions import actions_of
 from smds_cli.visits.bots import BEHAVIOUR, FIRM
 from smds_cli.visits.grouping import by_time, grouped
 from smds_cli.visits.names import OF_REFERRER
-from smds_cli.visits.outcome import BOT, Outcome
+from smds_cli.visits.outcome import Outcome
 from smds_cli.visits.proof import SIGNS
 from smds_cli.visits.roles import REASONS
 from smds_cli.visits.rows import INFERRED, LOADED, OWN, VIEW
@@ -22,6 +22,7 @@ from smds_cli.visits.urls import FINDER
 VIEW_TYPES = {name: FIELDS[name].stored_as for name in ("time", "page", "referrer")}
 VISIT_TYPES = {name: FIELDS[name].stored_as for name in ("agent", "campaign")} | SIGNS
 ACTION_TYPES = VIEW_TYPES | {"status": "<u2", "kind": "u1", "came_from": "<i8", "visit": "<i8"}
+ACTION_TYPES |= {"visitor": "<u8", "proven": "?", "guessable": "?", "lost_query": "?"}
 _RULES = (*(rule.name for rule in BEHAVIOUR), "pace", "link_scan")
 
 
@@ -31,7 +32,7 @@ class Cleaned(NamedTuple):
     actions: Columns  # with the page seen last (`came_from`) and the `visit`, or -1
 
 
-TYPES = (VIEW_TYPES | {"from_asset": "?"}, VISIT_TYPES, ACTION_TYPES)
+TYPES = (VIEW_TYPES | {"from_asset": "?", "duration": "<i4"}, VISIT_TYPES, ACTION_TYPES)
 
 
 def clean(rows: Columns, done: Array, context: Context, outcome: Outcome) -> Cleaned:
@@ -58,16 +59,16 @@ def clean(rows: Columns, done: Array, context: Context, outcome: Outcome) -> Cle
     is_view = np.zeros(len(done), np.bool_)
     is_view[shown] = True
     pages, reasons = rows["page"][lines], rows["reason"][lines]
+    told = {"page": pages} | {name: rows[name][lines] for name in ("time", "visitor")}
     for bit, rule in enumerate(_RULES):
         if (by_rule := blamed & -blamed == 1 << bit).any():  # the lowest bit names the rule
-            outcome.drop(BOT + rule, pages, by_rule & (reasons > 0))
+            outcome.blame(rule, told, by_rule & (reasons > 0))
             outcome.views_lost[rule] += int(np.count_nonzero(by_rule & is_view[lines]))
     left = (blamed == 0) & ~is_view[lines]
     for code, reason in list(enumerate(REASONS))[1:]:
         outcome.drop(reason, pages, left & (reasons == code))
-    actions = actions_of(
-        rows, lines[blamed == 0], of_lines[blamed == 0], views, shown, context.urls
-    )
+    lines, of_lines = lines[blamed == 0], of_lines[blamed == 0]
+    actions = actions_of(rows, lines, of_lines, views, shown, visits["loaded"], context.urls)
     tables = zip((views, visits, actions), TYPES, strict=True)
     stored = (
         {name: table[name].astype(kind, copy=False) for name, kind in types.items()}
@@ -98,6 +99,7 @@ def _views(rows: Columns, shown: Array, opens: Array) -> Columns:
         "time": rows["shown"][shown],
         "page": np.where(inferred, referrers | OF_REFERRER, rows["page"][shown]),
         "referrer": np.where(inferred, NOT_SENT_ID, referrers),
+        "duration": np.where(inferred, NO_NUMBER, rows["duration"][shown]),
         "from_asset": rows["reason"][shown] == 0,
         "visit": np.cumsum(opens) - 1,
         "state": rows["state"][shown],

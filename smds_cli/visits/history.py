@@ -1,9 +1,8 @@
 """Makes all of a store's sessions: cleans its requests, joins the views, and adds what is known."""
 
 from collections import Counter
-from collections.abc import Iterable
 from concurrent.futures import Executor
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,8 +16,10 @@ from smds_cli.results.status import Learnt
 from smds_cli.schema import HOST_MARK, NOT_LOGGED
 from smds_cli.store import logs, words
 from smds_cli.store.database import Store
-from smds_cli.visits.assembly import Assembled, assemble
+from smds_cli.visits.assembly import assemble
 from smds_cli.visits.attributes import attributes, label
+from smds_cli.visits.details import with_details
+from smds_cli.visits.keeping import History
 from smds_cli.visits.lines import Lines
 from smds_cli.visits.names import PageNames
 from smds_cli.visits.outcome import NAMED_BOT, Outcome
@@ -27,28 +28,21 @@ from smds_cli.visits.site import SiteModel
 from smds_cli.visits.slices import Cleaner
 from smds_cli.visits.told import Context
 from smds_cli.visits.urls import Urls
-from smds_cli.visits.windows import days_of
 
 FEWEST_FOR_A_NOTE = 20
 
 
-@dataclass(frozen=True)
-class History:
-    """Every line read is a view in `sessions`, or counted in `dropped`."""
-
-    sessions: Sessions
-    dropped: Counter[str]
-    notes: list[str] = field(default_factory=list)
-    examples: dict[str, Counter[str]] = field(default_factory=dict)
-    own_hosts: list[str] = field(default_factory=list)
-    learnt: Learnt = field(default_factory=Learnt)
-
-
 def make_history(
-    store: Store, settings: Settings, threads: Executor, *, detailed: bool, explain: bool = False
+    store: Store,
+    settings: Settings,
+    threads: Executor,
+    *,
+    detailed: bool,
+    explain: bool = False,
+    watched: Array | None = None,
 ) -> History:
-    """`detailed` adds the attributes and referring pages."""
-    urls, outcome = Urls(store, settings), Outcome(explain)
+    """`detailed` adds the attributes and referrers. `watched` are ids of pages to account for."""
+    urls, outcome = Urls(store, settings), Outcome(explain or watched is not None, watched)
     surplus = find_repeats(store, urls, settings)
     lines = Lines(store, urls, settings, surplus)
     site = SiteModel(store, settings, urls, lines, threads)
@@ -56,7 +50,7 @@ def make_history(
     assembled = assemble(store, settings, outcome, threads)
     sessions = assembled.sessions
     if detailed:
-        sessions = _with_details(assembled, store, urls, site, settings)
+        sessions = with_details(assembled, store, urls, site, settings)
     sessions = _with_types(sessions, settings)
     records = logs.stored_logs(store)
     unstored = logs.line_counts(records)
@@ -81,7 +75,17 @@ def make_history(
         inferred_views=assembled.inferred,
     )
     examples = _examples(store, assembled.names, outcome)
-    return History(sessions, outcome.dropped + unstored, notes, examples, site.own_hosts, learnt)
+    return History(
+        sessions=sessions,
+        dropped=outcome.dropped + unstored,
+        notes=notes,
+        own_hosts=site.own_hosts,
+        learnt=learnt,
+        machines=assembled.machines,
+        repeats=surplus.found,
+        examples=examples,
+        of_watched=+outcome.of_watched,
+    )
 
 
 def history_of_sequences(texts: list[bytes], settings: Settings) -> History:
@@ -98,35 +102,6 @@ def _with_types(sessions: Sessions, settings: Settings) -> Sessions:
 
 def _fields_read(settings: Settings) -> set[str]:
     return {name for item in attributes(settings.site).values() for name in item.reads}
-
-
-def _with_details(
-    assembled: Assembled, store: Store, urls: Urls, site: SiteModel, settings: Settings
-) -> Sessions:
-    sessions, names, entries, steps, *_ = assembled
-    viewed = np.zeros(len(sessions.pages) + 1, np.bool_)  # one spare, for page -1
-    viewed[sessions.sequences.tokens >> 1] = True
-    places = words.PerWord(store, "referrer", names.place_of_url, np.int32)
-
-    def referring_pages(referrers: Array, times: Array) -> Array:
-        """Only pages that people viewed, so that a wrong guess at a host can leak no path."""
-        urls.referrers.learn(referrers)
-        found, own = np.full(len(referrers), -1, np.int32), site.is_own(referrers, days_of(times))
-        found[own] = places.of(referrers[own])
-        return np.where(viewed[found], found, np.int32(-1))
-
-    def words_of(field: str, ids: Array) -> Iterable[str]:
-        return names.stored(store, ids) if field == "page" else words.words(store, field, ids)
-
-    actions = dict(sessions.actions or {})
-    actions["referring_page"] = referring_pages(actions.pop("referrer"), actions["time"])
-    entries = entries | {"referrer": site.from_outside(entries["referrer"], entries["time"])}
-    return replace(
-        sessions,
-        actions=actions,
-        attributes=label(sessions, entries, settings.site, words_of),
-        referring_pages=referring_pages(steps["referrer"], steps["time"]),
-    )
 
 
 def _oddities(sessions: Sessions, dropped: Counter[str], settings: Settings) -> list[str]:

@@ -43,9 +43,10 @@ class Lines:
     def read(
         self, table: Table, names: tuple[str, ...], span: Span, share: Share = WHOLE
     ) -> tuple[Columns, Columns]:
-        """The rows, with their words learnt; and the `time` and `agent` of those left out."""
+        """The rows, with their words learnt; and the time, agent and page of those left out."""
         names, urls = tuple(dict.fromkeys(("time", "agent", *names))), self._urls
-        parts, named = [complete({}, names, 0)], [complete({}, names[:2], 0)]
+        of_named = [name for name in names if name in ("time", "agent", "page")]
+        parts, named = [complete({}, names, 0)], [complete({}, of_named, 0)]
         for place in self.index.touching(*span).tolist():
             rows = self._surplus.read(int(self.index.ids[place]), table, names)
             wanted = within(rows["time"], span)
@@ -54,7 +55,7 @@ class Lines:
                 rows["order"] = place << 32 | np.arange(len(wanted))
             machines = wanted & (urls.agent_kinds.of(rows["agent"]) == crawlers.NAMED)
             if not self._keep_bots:
-                named.append(take({name: rows[name] for name in names[:2]}, machines))
+                named.append(take({name: rows[name] for name in of_named}, machines))
                 wanted &= ~machines
             parts.append(take(rows, wanted))
         rows = joined(parts[1:] or parts)

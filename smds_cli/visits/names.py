@@ -35,10 +35,14 @@ class PageNames:
         """A mask of the views that are of another page than the one before."""
         return run_starts(self.ungrouped[_in_one_row(ids, self.page_count)])
 
+    def name_of_url(self, referrer: str) -> str:
+        """For one of the site's own URLs."""
+        return self.rules.name(
+            _as_logged(referrer, self.hosts), self.hosts[0] if self.hosts else ""
+        )
+
     def place_of_url(self, referrer: str) -> int:
-        """The place of one of the site's own URLs, or -1."""
-        main = self.hosts[0] if self.hosts else ""
-        return self.places.get(self.rules.name(_as_logged(referrer, self.hosts), main), -1)
+        return self.places.get(self.name_of_url(referrer), -1)
 
     def stored(self, store: Store, ids: Array) -> Iterator[str]:
         """The stored pages with these ids, which ascend."""

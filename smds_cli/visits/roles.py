@@ -6,27 +6,34 @@ from smds_cli.config.clock import Span
 from smds_cli.facts import complete
 from smds_cli.model import Array, Columns, row_count, take, within
 from smds_cli.pages import rules
-from smds_cli.schema import EVENT, FIELDS, GET, NOT_SENT_ID, POST
+from smds_cli.schema import ABANDONED, EVENT, FIELDS, GET, NOT_SENT_ID, POST
 from smds_cli.visits import calls, neighbours, rows
 from smds_cli.visits.bots import BEHAVIOUR, NEIGHBOURHOOD, Activity, polls
 from smds_cli.visits.call_evidence import POSTED
 from smds_cli.visits.grouping import by_time, grouped
 from smds_cli.visits.headers import AHEAD, FETCHED, NAVIGATED, NO_PAGE, UNSEEN
 from smds_cli.visits.lines import is_answered, is_get
-from smds_cli.visits.outcome import BOT, Outcome
+from smds_cli.visits.outcome import Outcome
 from smds_cli.visits.told import NO_VIEWS, Context, Told, bits
 from smds_cli.visits.urls import FINDER, SITE
 
 REASONS = "asset method excluded background redirect failed call reload prefetch".split()
 """Why a line goes if it does not become a view. The first that holds is given."""
 OF_MARKS = ("visitor", "client", "network", "address_kind", "referrer")
-OF_REQUESTS = (*OF_MARKS, "millis", "page", "method", "status", "campaign")
-_KEPT = ("page", "referrer", "campaign", "agent", "method", "status")
+OF_REQUESTS = (
+    *OF_MARKS,
+    "millis",
+    "page",
+    "method",
+    "status",
+    "campaign",
+    "duration",
+    "lost_query",
+)
+_KEPT = ("page", "referrer", "campaign", "agent", "method", "status", "lost_query")
 TYPES = rows.GIVEN | {name: FIELDS[name].stored_as for name in _KEPT}
-TYPES |= {"reason": "u1", "suspicion": "u1", "judged": "?"}
+TYPES |= {"reason": "u1", "suspicion": "u1", "judged": "?", "duration": "<i4"}
 """A `suspicion` has a bit for each rule of BEHAVIOUR."""
-ABANDONED = 499
-"""nginx's status where the browser did not wait for the answer, and so showed no error."""
 
 
 def cast(tables: list[Columns], span: Span, context: Context, outcome: Outcome) -> Columns:
@@ -88,7 +95,7 @@ def _of_requests(requests: Columns, span: Span, context: Context, outcome: Outco
     judged = _Requests(take(requests, order[~elsewhere[order]]), context)
     found, inside = judged.columns(), within(judged.lines["time"], span)
     polled = judged.polled(found) & inside
-    outcome.drop(BOT + "poller", found["page"], polled)
+    outcome.blame("poller", found, polled)
     return take(found, inside & ~polled)
 
 

@@ -24,7 +24,7 @@ from smds_cli.visits.cleaning import Cleaned
 from smds_cli.visits.headers import HEADER_FIELDS, Headers
 from smds_cli.visits.lines import WHOLE, Lines, Share
 from smds_cli.visits.linking import link
-from smds_cli.visits.outcome import BOT, NAMED_BOT, Outcome
+from smds_cli.visits.outcome import MACHINE_TYPES, Outcome
 from smds_cli.visits.spool import Spool
 from smds_cli.visits.told import Context
 from smds_cli.workers import Queue
@@ -63,6 +63,13 @@ def _unpacked(store: Store, data: bytes, views: bool) -> Cleaned:
     )
 
 
+def read_machines(store: Store) -> Iterator[Columns]:
+    """The lines that cleaning blamed on machines with no name."""
+    for first, _ in cache.slice_spans(store):
+        *_, machines, _carried = _parts(cache.slice_data(store, first))
+        yield PackedColumns(store, machines).columns(MACHINE_TYPES)
+
+
 def _parts(data: bytes) -> list[memoryview]:
     return msgspec.msgpack.decode(data, type=list[memoryview])
 
@@ -86,7 +93,7 @@ class Cleaner:
         queue = Queue(threads, ahead=1)
         for span in self._spans_from(self._resume()):
             size = int(index.counts[index.touching(*self._reach(span))].sum())
-            outcome = Outcome(self._outcome.explain)
+            outcome = Outcome(self._outcome.explain, self._outcome.watched)
             if (shares := 1 + size // (5 * self._rows)) > 1:
                 queue.finish()
                 self._clean(span, outcome, self._in_pieces(span, shares, outcome))
@@ -142,7 +149,7 @@ class Cleaner:
     def _read(self, span: Span, share: Share, outcome: Outcome) -> list[Columns]:
         names, lines = (*roles.OF_REQUESTS, *HEADER_FIELDS), self._lines
         requests, named = lines.read("requests", names, self._reach(span), share)
-        outcome.drop(NAMED_BOT, named["agent"], within(named["time"], span))
+        outcome.drop_named(take(named, within(named["time"], span)))
         tables = [
             self._headers.folded(self._with_agents(requests, span, outcome)),
             self._headers.folded(lines.read("asset_requests", names, span, share)[0]),
@@ -163,7 +170,7 @@ class Cleaner:
         silent[silent] = known.searchsorted(hours - around) < known.searchsorted(
             hours + around, "right"
         )
-        outcome.drop(BOT + "no_agent", requests["page"], silent & within(requests["time"], span))
+        outcome.blame("no_agent", requests, silent & within(requests["time"], span))
         return take(requests, ~silent)
 
     def _in_pieces(
@@ -201,7 +208,7 @@ class Cleaner:
             cleaned.actions["visit"][cleaned.actions["visit"] >= 0] += visits
             visits += row_count(cleaned.visits)
         self._outcome.add_examples(outcome)
-        tables = [*map(joined, zip(*parts, strict=True)), self._carried]
+        tables = [*map(joined, zip(*parts, strict=True)), outcome.machine_lines(), self._carried]
         data = msgspec.msgpack.encode([pack_columns(self._store, some) for some in tables])
         summary = Summary(+outcome.dropped, +outcome.views_lost, self._basis(span))
         cache.add_slice(self._store, span, self._margin, summary, data)

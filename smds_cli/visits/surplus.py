@@ -43,7 +43,7 @@ class Found(msgspec.Struct):
 
 class Surplus:
     def __init__(self, store: Store, found: list[Found]) -> None:
-        self._store = store
+        self._store, self.found = store, found
         self.requests = sum(some.requests for some in found)
         self.assets = sum(some.assets for some in found)
         self.pages = sum((Counter(some.pages) for some in found), Counter[int]())

@@ -1,0 +1,100 @@
+"""Adds to the sessions their attributes and links, and tells which failures are people's."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from smds_cli.config.settings import Settings
+from smds_cli.model import Array, Columns, Sessions, distinct
+from smds_cli.pages.spelling import without_www
+from smds_cli.schema import HOST_MARK
+from smds_cli.store import words
+from smds_cli.store.database import Store
+from smds_cli.visits.assembly import Assembled
+from smds_cli.visits.attributes import label
+from smds_cli.visits.site import SiteModel
+from smds_cli.visits.urls import FINDER, ROOT, SITE, Urls
+from smds_cli.visits.windows import days_of
+
+
+def with_details(
+    assembled: Assembled, store: Store, urls: Urls, site: SiteModel, settings: Settings
+) -> Sessions:
+    sessions, names, entries, steps, *_ = assembled
+
+    def words_of(field: str, ids: Array) -> Iterable[str]:
+        return names.stored(store, ids) if field == "page" else words.words(store, field, ids)
+
+    referrers, actions = _Referrers(assembled, store, urls, site), dict(sessions.actions or {})
+    actions["referring_page"] = referrers.pages(actions, actions["came_from"])
+    actions["link"], links = referrers.links(actions)
+    actions["by_person"] = referrers.by_person(actions, bool(assembled.proof_asked))
+    del actions["referrer"], actions["proven"], actions["guessable"]
+    entries = entries | {"referrer": site.from_outside(entries["referrer"], entries["time"])}
+    return replace(
+        sessions,
+        actions=actions,
+        attributes=label(sessions, entries, settings.site, words_of),
+        referring_pages=referrers.pages(steps, np.roll(sessions.sequences.tokens >> 1, 1)),
+        links=links,
+    )
+
+
+class _Referrers:
+    def __init__(self, assembled: Assembled, store: Store, urls: Urls, site: SiteModel) -> None:
+        self._sessions, self._names = assembled.sessions, assembled.names
+        self._store, self._urls, self._site = store, urls, site
+        self._viewed = np.zeros(len(self._sessions.pages) + 1, np.bool_)  # one spare, for page -1
+        self._viewed[self._sessions.sequences.tokens >> 1] = True
+        self._places = words.PerWord(store, "referrer", self._names.place_of_url, np.int32)
+
+    def pages(self, rows: Columns, seen_last: Array) -> Array:
+        """Only pages that people viewed, so that a wrong guess at a host can leak no path."""
+        referrers, days = rows["referrer"], days_of(rows["time"])
+        self._urls.referrers.learn(referrers)
+        found, own = np.full(len(referrers), -1, np.int32), self._site.is_own(referrers, days)
+        found[own] = self._places.of(referrers[own])
+        sure = (found == seen_last) | ~self._is_vague(referrers, days)
+        return np.where(self._viewed[found] & sure, found, np.int32(-1))
+
+    def _is_vague(self, referrers: Array, days: Array) -> Array:
+        """With `Referrer-Policy: origin`, every page gives the root."""
+        vague = self._urls.of_referrers("place", referrers) == ROOT
+        vague[vague] = ~self._site.habits.names_pages(days[vague])
+        return vague
+
+    def links(self, actions: Columns) -> tuple[Array, tuple[str, ...]]:
+        """Each action's place among the names, or -1. Of another site, only the host is told."""
+        referrers, days = actions["referrer"], days_of(actions["time"])
+        own = self._site.is_surely_own(referrers, days) & ~self._is_vague(referrers, days)
+        own |= actions["referring_page"] >= 0
+        outside = self._urls.of_referrers("way", referrers) >= SITE
+        outside &= ~self._site.is_own(referrers, days)
+        keys = np.where(own | outside, 2 * referrers.astype(np.int64) + own, -1)
+        used = distinct(keys[keys >= 0])
+        found = [
+            self._names.name_of_url(word) if key & 1 else without_www(word.partition(HOST_MARK)[0])
+            for key, word in zip(
+                used.tolist(), words.words(self._store, "referrer", used >> 1), strict=True
+            )
+        ]
+        numbers = {name: number for number, name in enumerate(sorted(set(found)))}
+        places = np.array([-1, *map(numbers.__getitem__, found)], np.int32)
+        return places[used.searchsorted(keys, "right")], tuple(numbers)
+
+    def by_person(self, actions: Columns, people_show_proof: bool) -> Array:
+        """A scanner's guess follows no link, and loads nothing."""
+        referrers, in_session = actions["referrer"], actions["session"] >= 0
+        way = self._urls.of_referrers("way", referrers)
+        # Scanners put the site's root, or the very page that they try, as their referrer.
+        from_inside = (actions["referring_page"] >= 0) & (
+            in_session | (self._urls.of_referrers("place", referrers) != ROOT)
+        )
+        from_inside &= actions["referring_page"] != actions["page"]
+        from_outside = (way >= SITE) & ~self._site.is_own(referrers, days_of(actions["time"]))
+        linked = from_inside | from_outside & (in_session | (way == FINDER) | ~actions["guessable"])
+        real_page = self._viewed[actions["page"]] & (actions["status"] >= 500)
+        blind = ~self._site.habits.sends_referrers(days_of(actions["time"]))
+        untestable = (blind | (not people_show_proof)) & (in_session | ~actions["guessable"])
+        return actions["proven"] | linked | real_page | untestable

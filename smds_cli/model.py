@@ -63,6 +63,35 @@ def run_starts(values: Array) -> Array:
     return mask
 
 
+def distinct_counts(groups: Array, values: Array, count: int) -> Array:
+    """How many different values each of so many groups has."""
+    numbers = np.unique(values, return_inverse=True)[1]
+    return np.bincount(distinct(groups.astype(np.int64) << 32 | numbers) >> 32, minlength=count)
+
+
+def summed(keys: Array, weights: Array | None = None) -> tuple[Array, Array]:
+    """The distinct keys, in order, and each one's count or total weight."""
+    if weights is None:
+        return np.unique(keys, return_counts=True)
+    found, which = np.unique(keys, return_inverse=True)
+    return found, np.bincount(which, weights, len(found)).astype(np.int64)
+
+
+def commonest_in_groups(
+    pairs: Array, counts: Array, names: Sequence[str], most: int
+) -> dict[int, dict[str, int]]:
+    """Each pair, in order, is `group << 32 | place`. Gives each group's commonest names."""
+    order = np.lexsort((-counts, pairs >> 32))
+    groups, places = pairs[order] >> 32, pairs[order] & 0xFFFFFFFF
+    wanted = np.arange(len(order)) - groups.searchsorted(groups) < most
+    found: dict[int, dict[str, int]] = {}
+    for group, place, count in zip(
+        *(column[wanted].tolist() for column in (groups, places, counts[order])), strict=True
+    ):
+        found.setdefault(group, {})[names[place]] = count
+    return found
+
+
 def commonest(counts: Array, most: int) -> Array:
     """The places of the highest counts above zero. Of equal ones, the earlier wins."""
     seen = np.flatnonzero(counts)

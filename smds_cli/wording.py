@@ -1,6 +1,10 @@
 """Numbers and changes in words."""
 
+from datetime import datetime
+
+from smds_cli.config.clock import zone_named
 from smds_cli.results.changes import ChangesResult
+from smds_cli.results.common import Steps
 from smds_cli.results.profiles import Profile
 
 CHANNELS = {"ai": "AI"}
@@ -19,6 +23,28 @@ def counted(count: int, noun: str) -> str:
 def duration(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
     return f"{minutes}m {rest:02}s" if minutes else f"{rest}s"
+
+
+def spelled(steps: Steps) -> str:
+    return " > ".join(step[0] if len(step) == 1 else f"({' '.join(step)})" for step in steps)
+
+
+def local_day(stamp: str, timezone: str) -> str:
+    return f"{datetime.fromisoformat(stamp).astimezone(zone_named(timezone)):%Y-%m-%d}"
+
+
+def size(count: int | None) -> str:
+    if count is None:
+        return ""
+    power = min(4, (len(str(count)) - 1) // 3)
+    return f"{count / 1000**power:,.{min(power, 1)}f} {('B', 'kB', 'MB', 'GB', 'TB')[power]}"
+
+
+def more_findings(count: int) -> str:
+    return (
+        f"{counted(count, 'lesser finding')} {'is' if count == 1 else 'are'} left out. "
+        "`smds changes`, `errors` and `goals` list all that they found."
+    )
 
 
 def habits(profile: Profile) -> list[str]:
@@ -50,10 +76,18 @@ def comparison(result: ChangesResult) -> str:
         f"{period.label} ({counted(period.sessions, 'session')})"
         for period in (result.latest, result.baseline)
     )
+    if result.vs or result.at:
+        return f"{latest} is compared with {baseline}."
     return f"{latest_period(result).capitalize()}, {latest}, is compared with {baseline}."
 
 
 def no_change(result: ChangesResult) -> str:
     if not result.tested:
-        return "Too few sessions have several pages for any journey to be tested."
-    return f"Of {counted(result.tested, 'journey')} tested, none moved clearly enough to report."
+        return (
+            "Nothing in the traffic moved clearly, and too few sessions have several pages to test."
+        )
+    verb = "differs" if result.vs else "moved"
+    return (
+        f"Nothing {verb} clearly: not the traffic, nor any of "
+        f"{counted(result.tested, 'journey')} tested."
+    )

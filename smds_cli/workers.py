@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from typing import Any
 
-from smds_cli.errors import ConfigError, InputError
+from smds_cli.exceptions import ConfigError, InputError
 
 MOST_THREADS = 16
 SCHEDULER_WAIT_SECONDS = 10

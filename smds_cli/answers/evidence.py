@@ -13,9 +13,18 @@ from smds_cli.answers.statistics import deviance, moved, p_value
 from smds_cli.config.settings import Changes
 from smds_cli.mining.journeys import counting
 from smds_cli.model import Array
+from smds_cli.results.changes import Kind
 
 OUTLIERS = 2
 """So many of a journey's keenest visitors count for no more than the next keenest."""
+STRAYS = 0.02
+"""What is new or gone has on its smaller side at most this much of the larger."""
+
+
+def kind_of_change(old: float, new: float) -> Kind:
+    if new > old:
+        return "new" if old <= STRAYS * new else "rising"
+    return "gone" if new <= STRAYS * old else "falling"
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from smds_cli.answers.paths import Walks
+from smds_cli.answers.walks import Walks
 from smds_cli.model import Array, Sessions, commonest
 from smds_cli.results.paths import FlowNode, MatrixRow, Overview, StepMatrix
 

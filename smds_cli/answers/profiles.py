@@ -5,6 +5,7 @@ import numpy as np
 
 from smds_cli.answers import trends
 from smds_cli.answers.scope import Scope
+from smds_cli.config.goal_settings import goals_of
 from smds_cli.config.settings import Settings
 from smds_cli.mining.dynaweb.centres import Centres
 from smds_cli.mining.dynaweb.kernels import PAD
@@ -22,7 +23,8 @@ def profiles(
     scope: Scope, miner: DynaWeb, history: Sessions, numbers: Array | None, settings: Settings
 ) -> ProfilesResult:
     """`history` is as the miner sees it, and `numbers` are those of the scope's sessions in it."""
-    goal, calendar, converted = settings.goal, scope.calendar, None
+    calendar, converted = scope.calendar, None
+    goal = next((goal.text for goal in goals_of(settings)), None)
     if goal is not None:
         converted = having_seen(scope.sessions, goal, settings.pages.ignore_case)
     if history.times is None:

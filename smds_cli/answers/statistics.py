@@ -1,4 +1,4 @@
-"""The statistics by which `changes` and the profiles' trends tell a change from chance."""
+"""The statistics by which the answers tell a change or a difference from chance."""
 
 import math
 
@@ -23,7 +23,7 @@ def ratio(top: Array, bottom: Array) -> Array:
     return top / np.where(bottom > 0, bottom, np.inf)
 
 
-def deviance(latest: Array | float, total: Array | float, chance: float) -> Array:
+def deviance(latest: Array | float, total: Array | float, chance: Array | float) -> Array:
     """The binomial likelihood-ratio statistic, corrected for continuity, signed by direction."""
     expected = np.asarray(total) * chance
     excess = beyond_rounding(latest - expected)
@@ -32,6 +32,27 @@ def deviance(latest: Array | float, total: Array | float, chance: float) -> Arra
         for mean, shift in ((expected, excess), (total - expected, -excess))
     )
     return 2 * np.sign(excess) * np.abs(statistic)
+
+
+def association(
+    both: Array | float,
+    holders: Array | float,
+    hits: Array | float,
+    total: Array | float,
+    expected: Array | float,
+) -> Array:
+    """The signed G statistic of a two-by-two table, given how many of `both` are expected."""
+    misses = np.asarray(total - hits)
+    among_hits = deviance(both, hits, ratio(np.asarray(expected), np.asarray(hits)))
+    return among_hits - deviance(
+        holders - both, misses, ratio(np.asarray(holders - expected), misses)
+    )
+
+
+def repetition(visitors: Array, leanings: Array) -> float:
+    """Kish's design effect: how much less one visitor's sessions say than as many strangers'."""
+    alone = float(np.square(leanings).sum())
+    return max(1, np.square(np.bincount(visitors, leanings)).sum() / alone) if alone else 1
 
 
 def p_value(statistic: float) -> float:

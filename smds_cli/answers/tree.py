@@ -3,8 +3,8 @@
 import msgspec
 import numpy as np
 
-from smds_cli.answers.paths import Walks
 from smds_cli.answers.scope import Scope
+from smds_cli.answers.walks import Walks
 from smds_cli.config.settings import Settings
 from smds_cli.mining.journeys import counting
 from smds_cli.mining.smds.batch import Alignments, MinedBatch

@@ -9,7 +9,7 @@ from smds_cli.config.settings import Settings
 from smds_cli.store import cache
 
 NOT_IN_RESULTS = ("logs", "output", "state", "jobs", "memory_mb", "scheduler", "keep_days")
-RESULTS_KEPT = 8
+RESULTS_KEPT = 16
 
 
 def remembered[Value](
@@ -19,7 +19,10 @@ def remembered[Value](
     if not store.lasting:
         return compute()
     names = [name for name in Settings.__struct_fields__ if name not in NOT_IN_RESULTS]
-    key = cache.key_of(result_type.__name__, layer_from(run.settings, names), inputs)
+    order_of_goals = list(run.settings.goals)  # a key holds no mapping's order
+    key = cache.key_of(
+        result_type.__name__, layer_from(run.settings, names), order_of_goals, inputs
+    )
     kind = cache.SELECTED_RESULT if run.selects else cache.RESULT
     if known := cache.recall(store, kind, key, tuple[result_type, list[str]]):  # type: ignore[valid-type]
         for note in known[1]:

@@ -9,31 +9,37 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from smds_cli.answers.findings import findings
 from smds_cli.api import answering, inspection
 from smds_cli.api.forgetting import forget_before
 from smds_cli.api.opening import Logs, PathName, given_layers, open_run, state_folder
 from smds_cli.api.stages import Stages
 from smds_cli.api.writing import write
-from smds_cli.config.clock import iso
+from smds_cli.config.clock import iso, second_of
 from smds_cli.config.load import combine, require_text
-from smds_cli.errors import ConfigError
+from smds_cli.config.settings import Settings
+from smds_cli.exceptions import ConfigError
 from smds_cli.model import Sessions
-from smds_cli.render import documents
+from smds_cli.render import documents, sheets
 from smds_cli.reporter import Progress, storable
-from smds_cli.results.changes import ChangesResult
+from smds_cli.results.bots import BotsResult
+from smds_cli.results.changes import ChangesQuestion, ChangesResult
 from smds_cli.results.common import Result
+from smds_cli.results.errors import ErrorsResult
+from smds_cli.results.goals import GoalsResult
 from smds_cli.results.journeys import MineResult
 from smds_cli.results.paths import PathsResult
 from smds_cli.results.profiles import ProfilesResult
 from smds_cli.results.report import ReportResult
+from smds_cli.results.segments import SegmentsResult
 from smds_cli.results.status import Explanation, Forgotten, Status
 from smds_cli.results.tree import TreeQuestion, TreeResult
 from smds_cli.results.types import TypesResult
 from smds_cli.store import retention
 from smds_cli.store.connecting import open_store
 from smds_cli.visits.ties import with_ties_broken
+lazy from smds_cli.answers.findings import findings
 lazy from smds_cli.render.html.report import render
+lazy from smds_cli.visits.selection import conditions, segment_key
 
 REPORT = "report.html"
 
@@ -70,14 +76,78 @@ def dynaweb(
 def changes(
     logs: Logs = (),
     *,
+    at: str | datetime.date | None = None,
+    vs: str | None = None,
     config: PathName | None = None,
     progress: Progress | None = None,
     **settings: Any,
 ) -> ChangesResult:
-    """The journeys that are new, rising, falling or gone in the latest period."""
+    """What is new, rising, falling or gone in the latest period, or from the date `at` on.
+
+    `vs` names a segment, such as "device=mobile", to compare with the other sessions instead.
+    """
+    question = _changes_question(at, vs)
     with open_run("changes", logs, config, progress, settings) as run:
-        result = answering.changes(Stages(run))
-        write(run, lambda: documents.change_files(result))
+        result = answering.changes(Stages(run, detailed=True, versus=vs), question)
+        write(run, lambda: sheets.change_files(result))
+    return run.delivered(result)
+
+
+def goals(
+    logs: Logs = (),
+    *,
+    config: PathName | None = None,
+    progress: Progress | None = None,
+    **settings: Any,
+) -> GoalsResult:
+    """How often and how people reach the `goal`. With none, the likely ones."""
+    with open_run("goals", logs, config, progress, settings) as run:
+        result = answering.goals(Stages(run))
+        write(run, lambda: sheets.goal_files(result))
+    return run.delivered(result)
+
+
+def segments(
+    logs: Logs = (),
+    *,
+    by: str = "channel",
+    config: PathName | None = None,
+    progress: Progress | None = None,
+    **settings: Any,
+) -> SegmentsResult:
+    """The sessions by one attribute: their number, depth, conversion and typical route."""
+    key = segment_key(str(by), Settings())
+    with open_run("segments", logs, config, progress, settings) as run:
+        result = answering.segments(Stages(run, detailed=True), key)
+        write(run, lambda: sheets.segment_files(result))
+    return run.delivered(result)
+
+
+def errors(
+    logs: Logs = (),
+    *,
+    config: PathName | None = None,
+    progress: Progress | None = None,
+    **settings: Any,
+) -> ErrorsResult:
+    """The pages, assets and POSTs that failed for people, and the slow pages."""
+    with open_run("errors", logs, config, progress, settings) as run:
+        result = answering.errors(Stages(run, detailed=True))
+        write(run, lambda: sheets.error_files(result))
+    return run.delivered(result)
+
+
+def bots(
+    logs: Logs = (),
+    *,
+    config: PathName | None = None,
+    progress: Progress | None = None,
+    **settings: Any,
+) -> BotsResult:
+    """The machines by name and kind, and the people whom AI assistants sent."""
+    with open_run("bots", logs, config, progress, settings) as run:
+        result = answering.bots(Stages(run, detailed=True))
+        write(run, lambda: sheets.bot_files(result))
     return run.delivered(result)
 
 
@@ -92,7 +162,8 @@ def paths(
     """What comes before and after one page, or how a funnel of several leaks. `*` is any text."""
     names = _page_names(pages, fewest=1)
     with open_run("paths", logs, config, progress, settings) as run:
-        result = answering.paths(Stages(run), names)
+        result = answering.paths(Stages(run, detailed=True), names)
+        write(run, lambda: sheets.path_files(result))
     return run.delivered(result)
 
 
@@ -139,14 +210,19 @@ def report(
     progress: Progress | None = None,
     **settings: Any,
 ) -> ReportResult:
-    """Every answer from one reading of the logs. Its files include report.html."""
+    """The findings and the answers behind them, from one reading. Its files include report.html."""
     with open_run("report", logs, config, progress, settings) as run:
         stages = Stages(run, detailed=True)
         mined, profiles = answering.journeys(stages), answering.profiles(stages)
-        changed, moves = answering.changes(stages), answering.overview(stages)
+        changed, moves = answering.changes(stages, ChangesQuestion()), answering.overview(stages)
+        failed, reached = answering.errors(stages), answering.goals(stages)
+        told, more = findings(mined, profiles, changed, moves, failed, reached)
         result = ReportResult(
             **{name: getattr(mined, name) for name in Result.__struct_fields__},
-            findings=findings(mined, profiles, changed, moves),
+            findings=told,
+            more_findings=more,
+            errors=failed,
+            goals=reached,
             mine=mined,
             profiles=profiles,
             changes=changed,
@@ -208,6 +284,19 @@ def forget(
         return Forgotten(iso(second) if second else None, lines, run.store.size())
 
 
+def _changes_question(at: str | datetime.date | None, vs: str | None) -> ChangesQuestion:
+    question = ChangesQuestion(*(None if value is None else str(value) for value in (at, vs)))
+    require_text("at", question.at)
+    require_text("vs", question.vs)
+    if question.at is not None and question.vs is not None:
+        raise ConfigError("`at` cannot go with `vs`. To compare from a date on, use `since`.")
+    if question.at is not None:
+        second_of("at", question.at, datetime.UTC, 0)
+    if question.vs is not None:
+        conditions([question.vs], Settings(), "vs")
+    return question
+
+
 def _page_names(pages: str | Iterable[str], fewest: int) -> list[str]:
     names = [pages] if isinstance(pages, str) else list(pages)
     if len(names) < fewest or not all(isinstance(name, str) and name for name in names):
@@ -220,6 +309,8 @@ def _report_files(result: ReportResult, where: tuple[str, ...]) -> dict[str, byt
     return {
         **documents.journey_files(result.mine),
         **documents.profile_files(result.profiles, trends=True),
-        **documents.change_files(result.changes),
+        **sheets.change_files(result.changes),
+        **sheets.error_files(result.errors),
+        **sheets.goal_files(result.goals),
         REPORT: render(result, where),
     }

@@ -7,7 +7,7 @@ from smds_cli.api.run import Run
 from smds_cli.config.clock import DAY, is_relative, second_of, zone_named
 from smds_cli.config.load import Layer, combine, layer_from, still_known
 from smds_cli.config.settings import PROFILE_SHAPING, Settings
-from smds_cli.errors import ConfigError
+from smds_cli.exceptions import ConfigError
 from smds_cli.store import blocks, retention
 from smds_cli.store.traffic import LONG_SILENCE_DAYS, last_sustained_hour
 lazy from smds_cli.api.evolving import bequeath

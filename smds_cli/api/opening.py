@@ -21,7 +21,7 @@ from smds_cli.config.load import (
     still_known,
 )
 from smds_cli.config.settings import CLEANING, DEFAULT_OUTPUT, SELECTION, Settings
-from smds_cli.errors import ConfigError
+from smds_cli.exceptions import ConfigError
 from smds_cli.ingest.news import ingest
 from smds_cli.ingest.readings import stored_defaults
 from smds_cli.ingest.trouble import mark_told
@@ -106,7 +106,7 @@ def _check_selection(settings: Settings) -> None:
     """A slip of the pen should show before the logs are read."""
     period(settings, None)
     if settings.where:
-        conditions(settings)
+        conditions(settings.where, settings)
 
 
 def _announce_selection(settings: Settings, given: Layer) -> None:

@@ -8,7 +8,7 @@ import msgspec
 
 from smds_cli.config.load import Layer, layer_from
 from smds_cli.config.settings import CLEANING, SELECTION, Settings
-from smds_cli.errors import ConfigError, InputError
+from smds_cli.exceptions import ConfigError, InputError
 from smds_cli.read.files import opened
 from smds_cli.store.logs import SeenFile
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from smds_cli.config.settings import SELECTION, Settings
-from smds_cli.errors import MissedError
+from smds_cli.exceptions import MissedError
 from smds_cli.ingest.outcome import Ingested
 from smds_cli.reporter import Reporter
 from smds_cli.store.database import Store

@@ -7,8 +7,8 @@ from functools import cached_property
 
 from smds_cli.answers.scope import Scope
 from smds_cli.api.run import Run
-from smds_cli.config.clock import is_relative, period, zone_named
-from smds_cli.errors import ConfigError
+from smds_cli.config.clock import Span, is_relative, period, zone_named
+from smds_cli.exceptions import ConfigError
 from smds_cli.store import logs
 from smds_cli.store.traffic import last_sustained_hour
 lazy from smds_cli.api.clusters import BY_PAGE, BY_TYPE, cluster_batches
@@ -19,11 +19,13 @@ lazy from smds_cli.visits.selection import Selection, select
 
 
 class Stages:
-    def __init__(self, run: Run, *, detailed: bool = False, explain: bool = False) -> None:
+    def __init__(
+        self, run: Run, *, detailed: bool = False, explain: bool = False, versus: str | None = None
+    ) -> None:
         self.run = run
         self.notes: list[str] = []  # about the sessions, once they are made
         self._detailed = detailed or bool(run.settings.where) or run.store.lasting
-        self._explain = explain
+        self._explain, self._versus = explain, versus
 
     @cached_property
     def history(self) -> keeping.History:
@@ -44,11 +46,15 @@ class Stages:
         return history
 
     @cached_property
-    def selection(self) -> Selection:
+    def span(self) -> Span:
         settings, last_hour = self.run.settings, None
         if is_relative(settings.since) or is_relative(settings.until):
             last_hour = last_sustained_hour(self.run.store, zone_named(settings.timezone))
-        return select(self.history.sessions, period(settings, last_hour), settings)
+        return period(settings, last_hour)
+
+    @cached_property
+    def selection(self) -> Selection:
+        return select(self.history.sessions, self.span, self.run.settings, self._versus)
 
     @cached_property
     def scope(self) -> Scope:

@@ -90,13 +90,17 @@ def _cell(value: Any) -> Text:
     return Text(f"{value:,}" if isinstance(value, int) else safe(str(value)))
 
 
+def heading(title: str, shown: int, total: int, file: str) -> str:
+    return f"{title} ({shown:,} of {total:,}; all are in {file})" if total > shown else title
+
+
 def path(steps: Steps) -> Text:
     pages = (Text(safe(step[0] if len(step) == 1 else f"({' '.join(step)})")) for step in steps)
     return Text.assemble(*[part for page in pages for part in ((" > ", "cyan"), page)][1:])
 
 
-def sparkline(counts: Sequence[int], totals: Sequence[int], width: int) -> str:
-    """Shares over time, with neighbouring periods pooled to fit."""
+def sparkline(counts: Sequence[int], totals: Sequence[int] | None, width: int) -> str:
+    """Counts or shares over time, with neighbouring periods pooled to fit."""
     heights = (bar.height / charts.HEIGHT for bar in charts.bars(counts, totals, width))
     return "".join(BARS[round(7 * height)] for height in heights)
 

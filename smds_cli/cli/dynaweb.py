@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import smds_cli
-from smds_cli.cli.options import call, present, setting_options, shared_options
+from smds_cli.cli.options import call, present, shared_options
 lazy from smds_cli import wording
 lazy from smds_cli.cli import display
 lazy from smds_cli.results.profiles import Profile, ProfilesResult
@@ -15,7 +15,6 @@ SPARK_WIDTH, PAGES_SHOWN = 14, 3
 
 @click.command("dynaweb")
 @shared_options
-@setting_options("goal:PAGE")
 @click.option("--trends", is_flag=True, help="Show each profile's share over time.")
 def command(**options: Any) -> None:
     """What kinds of visitors are there, and how do they change?

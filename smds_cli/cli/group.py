@@ -8,12 +8,16 @@ import click
 from smds_cli import __version__
 from smds_cli.cli import (
     INTERRUPTED,
+    bots,
     changes,
     dynaweb,
+    errors,
     forget,
+    goals,
     mine,
     paths,
     report,
+    segments,
     sessions,
     status,
     tree,
@@ -21,7 +25,7 @@ from smds_cli.cli import (
 )
 from smds_cli.cli.messages import say
 from smds_cli.cli.options import MISSED
-from smds_cli.errors import SmdsError
+from smds_cli.exceptions import SmdsError
 
 
 class _Commands(click.Group):
@@ -46,7 +50,10 @@ def smds() -> None:
     """
 
 
-for module in (report, mine, dynaweb, changes, paths, types, tree, sessions, status, forget):
+for module in (
+    *(report, mine, dynaweb, goals, segments, changes, errors, bots, paths),
+    *(types, tree, sessions, status, forget),
+):
     smds.add_command(module.command)
 
 

@@ -60,10 +60,8 @@ def show(result: JourneysResult) -> None:
 
 
 def _start_of(title: str, journeys: Sequence[Journey], file: str) -> None:
-    if len(journeys) > START_SHOWN:
-        title += f" ({START_SHOWN} of {len(journeys)}; all are in {file})"
     if journeys:
-        _table(title, journeys[:START_SHOWN])
+        _table(display.heading(title, START_SHOWN, len(journeys), file), journeys[:START_SHOWN])
 
 
 def _table(title: str, journeys: Sequence[Journey]) -> None:

@@ -8,15 +8,16 @@ from typing import Any, cast
 import click
 
 from smds_cli.cli.messages import messages
-from smds_cli.config.load import find, read_config
-from smds_cli.config.settings import DEFAULT_OUTPUT
-from smds_cli.errors import MissedError
+from smds_cli.config.load import Layer, find, read_config
+from smds_cli.config.settings import DEFAULT_OUTPUT, Settings
+from smds_cli.exceptions import MissedError
 lazy from smds_cli.cli import display
 lazy from smds_cli.render.documents import as_json
 
 MISSED = "missed"
 SHARED = (
-    "output:DIR state:DIR since:TIME until:TIME where:KEY=VALUE timezone:ZONE top:N batch_size:N "
+    "output:DIR state:DIR since:TIME until:TIME where:KEY=VALUE goal:PAGE timezone:ZONE top:N "
+    "batch_size:N "
     "log_format:FORMAT host:NAME include:PAGE exclude:PAGE keep_bots timeout_minutes:N keep_days:N "
     "seed:N jobs:N memory_mb:N scheduler:ADDRESS"
 )
@@ -81,6 +82,15 @@ def call[Value](function: Callable[..., Value], options: dict[str, Any], *argume
             return cast(Value, error.result)
 
 
+def rows_asked(options: dict[str, Any]) -> int:
+    """`top`, for the commands whose result holds every row."""
+    return int(options["top"] or _configured(options).get("top", Settings().top))
+
+
+def _configured(options: dict[str, Any]) -> Layer:
+    return read_config(Path(options["config"])) if options["config"] else {}
+
+
 def present(
     result: Any, options: dict[str, Any], show: Callable[[], None], files: str = ""
 ) -> None:
@@ -89,6 +99,5 @@ def present(
     elif not options["quiet"]:
         show()
         if files:
-            configured = read_config(Path(options["config"])) if options["config"] else {}
-            folder = options["output"] or configured.get("output", DEFAULT_OUTPUT)
+            folder = options["output"] or _configured(options).get("output", DEFAULT_OUTPUT)
             display.line(f"\nResults: {Path(folder, files)}", "dim")

@@ -9,6 +9,7 @@ import smds_cli
 from smds_cli.cli.options import call, present, shared_options
 lazy from smds_cli import wording
 lazy from smds_cli.cli import display
+lazy from smds_cli.results.common import REASONS
 lazy from smds_cli.results.paths import Failed, FunnelStep, Neighbours, PathsResult, Ranking
 lazy from smds_cli.wording import duration
 
@@ -30,14 +31,21 @@ def command(**options: Any) -> None:
     """What comes before and after a page? Where does a funnel leak?
 
     With one --page, shows its neighbours, entries, exits and failed requests. With several, shows
-    how many sessions reach each in turn, and where the others go.
+    how many sessions reach each in turn, and where the others go. Writes paths.json and paths.csv.
     """
     result = call(smds_cli.paths, options)
-    present(result, options, lambda: show(result, options["top"] is not None))
+    present(result, options, lambda: show(result, options["top"] is not None), "paths.csv")
 
 
 def show(result: PathsResult, in_full: bool) -> None:
     display.overview(result.lines, result.sessions, result.start, result.end)
+    for name, lines in result.unviewed.items():
+        reasons = ((count, why, REASONS.get(why, "")) for why, count in lines.items())
+        display.table(
+            f"{name} has no views. Its lines were left out as:",
+            (">Lines", "Reason", "Meaning"),
+            reasons,
+        )
     if result.page:
         _show_page(result.page, None if in_full else PAGES_SHOWN)
     if result.funnel:
@@ -48,12 +56,18 @@ def show(result: PathsResult, in_full: bool) -> None:
 
 def _show_page(page: Neighbours, most: int | None) -> None:
     views, sessions = wording.counted(page.views, "view"), wording.counted(page.sessions, "session")
-    display.line(f"\n{page.page}: {views} in {sessions}.", "bold")
+    if page.views:
+        display.line(f"\n{page.page}: {views} in {sessions}.", "bold")
+    unlinked = page.views - page.linked_from.total
     for title, edge, count, ranking in (
         ("Before", "(entered the site here)", page.entries, page.before),
+        ("Link followed, by the referrer", "(none of the site's)", unlinked, page.linked_from),
         ("After", "(left the site)", page.exits, page.after),
     ):
-        if page.views:
+        # Without referrers there are no links, and without Back or tabs they are no news.
+        if page.views and (
+            ranking is not page.linked_from or (ranking.total and ranking != page.before)
+        ):
             rows = _shares(edge, count, ranking, page.views, most)
             display.table(title, (">Views", ">Share", "Page"), rows)
     _show_failed("Failed requests made from it", page.failed_from, most)

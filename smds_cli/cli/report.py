@@ -9,18 +9,19 @@ import smds_cli
 from smds_cli.cli.changes import CHANGE_OPTIONS
 from smds_cli.cli.messages import safe
 from smds_cli.cli.options import call, present, setting_options, shared_options
+lazy from smds_cli import wording
 lazy from smds_cli.cli import display
 lazy from smds_cli.results.report import ReportResult
 
 
 @click.command("report")
 @shared_options
-@setting_options(f"min_length:N goal:PAGE {CHANGE_OPTIONS}")
+@setting_options(f"min_length:N {CHANGE_OPTIONS}")
 def command(**options: Any) -> None:
     """All of it, in one page to open in a browser.
 
-    Reads the logs once. Writes report.html, which works offline, and the files of all other
-    commands.
+    Reads the logs once. Writes report.html, which works offline, and the files of mine,
+    dynaweb, changes, errors and goals.
     """
     result = call(smds_cli.report, options)
     # The JSON must not depend on where the files went.
@@ -32,7 +33,9 @@ def show(result: ReportResult) -> None:
     for finding in result.findings:
         display.line(f"\n{finding.headline}", "bold")
         display.line(finding.text)
-        if finding.steps:
+        if len(finding.steps) > 2:  # a shorter way stands in the sentence
             display.console().print(display.path(finding.steps), overflow="fold")
+    if result.more_findings:
+        display.line(f"\n{wording.more_findings(result.more_findings)}", "dim")
     # Never wrapped, so that it can be copied.
     click.echo(f"\nReport: {safe(str(result.file))}")

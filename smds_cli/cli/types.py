@@ -6,8 +6,7 @@ import click
 lazy import yaml
 
 import smds_cli
-from smds_cli.cli.options import call, present, shared_options
-from smds_cli.config.settings import Settings
+from smds_cli.cli.options import call, present, rows_asked, shared_options
 lazy from smds_cli import wording
 lazy from smds_cli.cli import display
 lazy from smds_cli.results.types import TypesResult
@@ -29,7 +28,7 @@ def command(as_yaml: bool, **options: Any) -> None:
         click.echo(yaml.safe_dump({"groups": result.groups}, allow_unicode=True), nl=False)
         click.echo("learn_types: false  # remove this to have types learnt for all other pages")
     else:
-        present(result, options, lambda: show(result, int(options["top"] or Settings().top)))
+        present(result, options, lambda: show(result, rows_asked(options)))
 
 
 def show(result: TypesResult, top: int) -> None:

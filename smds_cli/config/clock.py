@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime, timedelta, tzinfo
 lazy from zoneinfo import ZoneInfo
 
 from smds_cli.config.settings import Settings
-from smds_cli.errors import ConfigError
+from smds_cli.exceptions import ConfigError
 
 HOUR, DAY = 3600, 86400
 END_OF_TIME = 2**32

@@ -14,7 +14,7 @@ lazy import yaml
 
 from smds_cli.config.section import Section
 from smds_cli.config.settings import Settings
-from smds_cli.errors import ConfigError
+from smds_cli.exceptions import ConfigError
 from smds_cli.schema import FIELDS
 
 Layer = dict[str, Any]

@@ -203,7 +203,7 @@ class Changes(Section, frozen=True):
         float, about("The chance of any false alarm in steady traffic.", gt=0, lt=1)
     ] = 0.01
     min_ratio: Annotated[
-        float, about("A journey's share must grow or shrink by this factor.", ge=1)
+        float, about("A rate or a share must grow or shrink by this factor.", ge=1)
     ] = 1.5
 
 
@@ -232,8 +232,15 @@ class Settings(Section, frozen=True):
         Texts, about("Only sessions like this, such as channel=paid or device!=mobile,tablet.")
     ] = ()
     goal: Annotated[
-        str | None, about("What counts as a conversion: a page, a type, or POST and a page.")
+        str | None,
+        about(
+            "What counts as a conversion: a page, a type, POST and a page, or a name in `goals`."
+        ),
     ] = None
+    goals: Annotated[
+        dict[str, str],
+        about("Named goals, such as {sale: POST /order}. The first is the default `goal`."),
+    ] = {}  # noqa: RUF012 (msgspec copies it)
     keep_days: Annotated[
         Annotated[int, about("", ge=1, le=36500)] | None,
         about("Erase from the store, for good, all but this many days."),

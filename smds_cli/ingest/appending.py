@@ -9,7 +9,7 @@ import numpy as np
 
 from smds_cli.config.clock import zone_named
 from smds_cli.config.settings import Reading, Settings
-from smds_cli.errors import InputError, NoLogError
+from smds_cli.exceptions import InputError, NoLogError
 from smds_cli.ingest.ledger import Ledger
 from smds_cli.ingest.passage import Passage
 from smds_cli.ingest.unfinished import digest_of

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import PurePath
 
 from smds_cli.config.settings import Reading, Settings
-from smds_cli.errors import InputError, NoLogError
+from smds_cli.exceptions import InputError, NoLogError
 from smds_cli.ingest.appending import Appender
 from smds_cli.ingest.ledger import Ledger
 from smds_cli.ingest.outcome import Ingested

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from smds_cli.config.settings import Reading, Settings
-from smds_cli.errors import InputError
+from smds_cli.exceptions import InputError
 from smds_cli.ingest import readings
 from smds_cli.ingest.ledger import Ledger
 from smds_cli.ingest.outcome import Ingested

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from smds_cli.config.settings import Reading
-from smds_cli.errors import InputError, NoLogError
+from smds_cli.exceptions import InputError, NoLogError
 from smds_cli.read import diagnosis, excerpts
 from smds_cli.read.likeness import is_like_request
 from smds_cli.read.reader import BAD_LINES_SHOWN, BadLine, ChunkResult

@@ -7,7 +7,7 @@ from msgspec.structs import asdict, replace
 
 from smds_cli.config.load import Layer, combine, layer_from, still_known
 from smds_cli.config.settings import Reading, Settings
-from smds_cli.errors import StateError
+from smds_cli.exceptions import StateError
 from smds_cli.store.database import Store
 lazy from smds_cli.read.reader import formats_for
 

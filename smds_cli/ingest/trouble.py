@@ -8,7 +8,7 @@ from typing import NamedTuple
 import msgspec
 
 from smds_cli.config.clock import iso
-from smds_cli.errors import InputError, NoLogError
+from smds_cli.exceptions import InputError, NoLogError
 from smds_cli.read.files import STDIN, DamagedError, full_name
 from smds_cli.reporter import storable
 from smds_cli.store import retention

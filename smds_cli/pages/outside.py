@@ -15,6 +15,7 @@ class Outside(msgspec.Struct, forbid_unknown_fields=True):
     sources: dict[str, list[str]]
     mediums: dict[str, str]
     click_ids: dict[str, str]
+    assistants: dict[str, list[str]]
 
 
 @cache

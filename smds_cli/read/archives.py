@@ -9,7 +9,7 @@ from typing import IO, Any
 lazy import tarfile
 lazy import zipfile
 
-from smds_cli.errors import InputError, NoLogError, SmdsError
+from smds_cli.exceptions import InputError, NoLogError, SmdsError
 from smds_cli.read.files import DamagedError, OpenFile
 from smds_cli.read.finding import is_ignored
 

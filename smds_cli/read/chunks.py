@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smds_cli.errors import InputError, SmdsError
+from smds_cli.exceptions import InputError, SmdsError
 from smds_cli.model import Array
 from smds_cli.read.containers import whole_records_end
 from smds_cli.read.files import OpenFile, opened

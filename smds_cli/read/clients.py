@@ -6,7 +6,7 @@ import socket
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from smds_cli.errors import ConfigError
+from smds_cli.exceptions import ConfigError
 
 # Python's `is_private` also covers the ranges kept for documentation, which hold no proxies.
 NAMED_NETWORKS = {

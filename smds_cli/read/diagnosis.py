@@ -3,7 +3,7 @@
 import re
 
 from smds_cli.config.settings import Reading
-from smds_cli.errors import InputError
+from smds_cli.exceptions import InputError
 from smds_cli.read.excerpts import excerpt
 from smds_cli.read.formats.likely_keys import fields_advice
 from smds_cli.read.formats.presets import fields_among, not_found

@@ -8,7 +8,7 @@ from typing import Any
 
 lazy import duckdb
 
-from smds_cli.errors import InputError
+from smds_cli.exceptions import InputError
 from smds_cli.read.chunks import FURTHER_CELLS, TableCells
 from smds_cli.read.files import OpenFile, opened
 from smds_cli.read.formats.likely_keys import fields_advice, likely_keys

@@ -17,7 +17,7 @@ lazy from lzma import LZMADecompressor
 
 lazy from isal import igzip_lib
 
-from smds_cli.errors import InputError
+from smds_cli.exceptions import InputError
 
 STDIN = "-"
 SAMPLE = 8192

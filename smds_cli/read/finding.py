@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from smds_cli.errors import InputError
+from smds_cli.exceptions import InputError
 from smds_cli.read.files import STDIN, full_name, unreadable
 
 _ERROR_LOG_NAME = re.compile(r"^(?!.*access).*(?<![a-z])errors?[._-]?(?:log|\d|$)", re.I)

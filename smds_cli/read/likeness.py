@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smds_cli.errors import InputError, NoLogError
+from smds_cli.exceptions import InputError, NoLogError
 from smds_cli.read.scan.lines import NOT_A_REQUEST, Lines
 from smds_cli.read.spmf import is_spmf
 

@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from smds_cli.config.settings import Reading
-from smds_cli.errors import ConfigError
+from smds_cli.exceptions import ConfigError
 from smds_cli.model import Array
 from smds_cli.read import containers
 from smds_cli.read.chunks import Chunk, FileSpan

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from smds_cli.errors import InputError
+from smds_cli.exceptions import InputError
 from smds_cli.model import Array, Sequences, Sessions, offsets_of, run_starts
 from smds_cli.pages.masking import printable
 from smds_cli.read.files import OpenFile

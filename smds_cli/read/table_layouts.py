@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from smds_cli.errors import InputError
+from smds_cli.exceptions import InputError
 from smds_cli.read.chunks import FURTHER_CELLS, TableCells
 from smds_cli.read.dialect import Dialect
 from smds_cli.read.formats.presets import scale_of

@@ -10,7 +10,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-from smds_cli.errors import InputError
+from smds_cli.exceptions import InputError
 from smds_cli.read.files import OpenFile
 from smds_cli.read.scan.lines import MAX_LINE
 from smds_cli.read.table_columns import Columns

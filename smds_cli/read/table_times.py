@@ -4,7 +4,7 @@ import re
 from itertools import product
 from typing import Any
 
-from smds_cli.errors import InputError
+from smds_cli.exceptions import InputError
 from smds_cli.read.table_rows import OVERFULL, UNFINISHED, WHOLE
 
 _CLOCKS = ("%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%I:%M:%S %p", "%I:%M %p", "%I:%M:%S.%f %p")

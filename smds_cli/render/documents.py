@@ -7,11 +7,10 @@ from typing import Any
 
 import msgspec
 
-from smds_cli.results.changes import ChangesResult
-from smds_cli.results.common import Steps
 from smds_cli.results.journeys import Batch, Journey, JourneysResult, MineResult
 from smds_cli.results.profiles import ProfilesResult
 from smds_cli.results.tree import BatchSpan, Tree, TreeAnswer, TreeResult
+from smds_cli.wording import spelled
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -43,10 +42,6 @@ def csv_rows(rows: Iterable[Iterable[Any]]) -> bytes:
 
 def as_csv(header: str | Sequence[str], rows: Iterable[Iterable[Any]]) -> bytes:
     return csv_rows([header.split() if isinstance(header, str) else header]) + csv_rows(rows)
-
-
-def spelled(steps: Steps) -> str:
-    return " > ".join(step[0] if len(step) == 1 else f"({' '.join(step)})" for step in steps)
 
 
 def _listed(values: Iterable[Any]) -> str:
@@ -153,22 +148,3 @@ def profile_files(result: ProfilesResult, trends: bool) -> dict[str, bytes]:
         )
         files["trends.csv"] = as_csv("id name period sessions all_sessions share complete", rows)
     return files
-
-
-FIGURES = "before after share_before share_after visitors_before visitors_after p_value"
-
-
-def change_files(result: ChangesResult) -> dict[str, bytes]:
-    rows = (
-        (
-            item.id,
-            item.change,
-            spelled(item.steps),
-            *(getattr(item, name) for name in FIGURES.split()),
-        )
-        for item in result.changes
-    )
-    return {
-        "changes.json": as_json(result),
-        "changes.csv": as_csv(f"id change journey {FIGURES}", rows),
-    }

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 lazy import duckdb
 
-from smds_cli.errors import InputError
+from smds_cli.exceptions import InputError
 from smds_cli.model import POSTED, Array, Columns, Sessions, row_count, steps_of, take
 from smds_cli.render.documents import csv_rows
 from smds_cli.scratch import private_folder

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from smds_cli.errors import InputError
+from smds_cli.exceptions import InputError
 from smds_cli.scratch import removed_after
 
 DRAFT = ".smds-draft-"

@@ -7,6 +7,7 @@ import msgspec
 from smds_cli.results.common import Result, Steps, Timeline
 
 Kind = Literal["new", "rising", "falling", "gone"]
+What = Literal["sessions", "entry", "channel", "error", "goal"]
 
 
 class Period(msgspec.Struct):
@@ -28,14 +29,42 @@ class Change(msgspec.Struct):
     share_after: float
     visitors_before: int
     visitors_after: int
-    p_value: float  # corrected for the number of journeys tested
+    p_value: float  # corrected for the number of tests
     timeline: list[int]
+    began: str | None = None  # the day or hour, in the site's zone
+
+
+class TrafficChange(msgspec.Struct, kw_only=True):
+    what: What
+    name: str | None  # None for all sessions, and for the errors of many pages
+    change: Kind
+    before: int  # sessions in the baseline
+    after: int  # sessions in the latest period
+    pages: list[str]
+    status: int | None = None  # of an error
+    is_asset: bool = False
+    began: str | None = None  # the day or hour, in the site's zone
+    ended: str | None = None  # its last day or hour, if it is over
+    usual: float | None = None  # sessions a day, or an hour, if nothing had changed
+    since: float | None = None  # and as they were, from `began` on
+    segment: str | None = None  # that explains it, as a condition for `where`
+    cause: int | None = None  # the place in this list of the error that it came with
+    p_value: float
+    timeline: list[int]
+
+
+class ChangesQuestion(msgspec.Struct, frozen=True):
+    at: str | None = None
+    vs: str | None = None
 
 
 class ChangesResult(Result, kw_only=True):
     period: str | None = None  # the latest period's length, such as 7d
     latest: Period | None = None
     baseline: Period | None = None
+    vs: str | None = None  # the segment that stands for the latest period
+    at: str | None = None
+    traffic: list[TrafficChange] = []
     tested: int = 0
     changes: list[Change] = msgspec.field(default_factory=list)
     note: str | None = None  # why nothing was compared, or a caution

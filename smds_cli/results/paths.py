@@ -42,6 +42,7 @@ class Neighbours(msgspec.Struct):
     exits: int
     before: Ranking
     after: Ranking
+    linked_from: Ranking  # by the referrer, which after Back is not the page before
     failed_from: Failed  # requests made from this page
     failed_for: Failed  # requests for this page
 
@@ -62,6 +63,7 @@ class PathsResult(Result, kw_only=True):
     page: Neighbours | None = None
     funnel: list[FunnelStep] = msgspec.field(default_factory=list)
     note: str | None = None
+    unviewed: dict[str, dict[str, int]] = {}  # for a page with no views: its lines, by reason
 
 
 class MatrixRow(msgspec.Struct):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from smds_cli.errors import BusyError, StateError
+from smds_cli.exceptions import BusyError, StateError
 from smds_cli.store.database import FILE_NAME, Store
 from smds_cli.store.migrations import FORMAT_VERSION, migrate
 

@@ -47,6 +47,7 @@ def actions_of(
         | (in_visit & (signs & FOLLOWED > 0))
         | np.append(loaded, False)[visits],
         "guessable": urls.page_kinds.values[rows["page"][lines]] & GUESSED > 0,
+        "goes_on": ~in_visit & (visits >= 0),  # it came before its visit's first view
         "kind": kinds,
         "visit": np.where(in_visit, visits, -1),
         "came_from": np.where(in_visit, np.append(views["page"], 0)[before], -1),

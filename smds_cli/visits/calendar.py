@@ -86,8 +86,8 @@ class Calendar:
         found = np.searchsorted(self.edges, starts, side="right") - 1
         return np.where(found < len(self), found, -1)
 
-    def count(self, starts: Array) -> Array:
-        return np.bincount(self.buckets(starts) + 1, minlength=len(self) + 1)[1:]
+    def count(self, starts: Array, weights: Array | None = None) -> Array:
+        return np.bincount(self.buckets(starts) + 1, weights, len(self) + 1)[1:].astype(np.int64)
 
 
 def _hours(first: int, last: int, zone: tzinfo) -> list[datetime]:

@@ -22,7 +22,13 @@ from smds_cli.visits.urls import FINDER
 VIEW_TYPES = {name: FIELDS[name].stored_as for name in ("time", "page", "referrer")}
 VISIT_TYPES = {name: FIELDS[name].stored_as for name in ("agent", "campaign")} | SIGNS
 ACTION_TYPES = VIEW_TYPES | {"status": "<u2", "kind": "u1", "came_from": "<i8", "visit": "<i8"}
-ACTION_TYPES |= {"visitor": "<u8", "proven": "?", "guessable": "?", "lost_query": "?"}
+ACTION_TYPES |= {
+    "visitor": "<u8",
+    "proven": "?",
+    "goes_on": "?",
+    "guessable": "?",
+    "lost_query": "?",
+}
 _RULES = (*(rule.name for rule in BEHAVIOUR), "pace", "link_scan")
 
 

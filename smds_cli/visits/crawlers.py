@@ -32,6 +32,7 @@ _NO_DIGITS = bytes.maketrans(b"123456789", b"000000000")
 
 class _Entry(msgspec.Struct):
     pattern: str
+    tags: list[str] = []
 
 
 class AgentJudge:
@@ -67,6 +68,17 @@ def _suspects(shape: str) -> list[str]:
         return [""]
     if _IN_APP.search(shape):
         return []
+    return _possible_patterns(shape)
+
+
+def listed_as(agent: str) -> list[tuple[re.Match[str], list[str]]]:
+    """Where each entry of the crawler list matches the agent, with the entry's tags."""
+    patterns = sorted(set(_possible_patterns(agent.encode().translate(_NO_DIGITS).decode())))
+    matches = ((re.search(pattern, agent), _entries()[pattern]) for pattern in patterns)
+    return [(match, tags) for match, tags in matches if match]
+
+
+def _possible_patterns(shape: str) -> list[str]:
     return [
         pattern
         for word in set(_WORD.findall(shape))
@@ -87,8 +99,14 @@ def _patterns_within(word: str) -> list[tuple[list[str], str]]:
 def _patterns_by_start() -> dict[str, list[tuple[list[str], str]]]:
     """Each pattern with the words that any match must hold, filed under the longest one's start."""
     by_start = defaultdict(list)
-    for entry in msgspec.json.decode(list_path().read_bytes(), type=list[_Entry]):
-        for alternative in _SYNTAX.sub(" ", entry.pattern).split("|"):
+    for pattern in _entries():
+        for alternative in _SYNTAX.sub(" ", pattern).split("|"):
             words = sorted(_WORD.findall(alternative), key=len, reverse=True) or ["a"]
-            by_start[words[0][:3]].append((words, entry.pattern))
+            by_start[words[0][:3]].append((words, pattern))
     return by_start
+
+
+@cache
+def _entries() -> dict[str, list[str]]:
+    entries = msgspec.json.decode(list_path().read_bytes(), type=list[_Entry])
+    return {entry.pattern: entry.tags for entry in entries}

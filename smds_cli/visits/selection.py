@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import NamedTuple
@@ -10,7 +11,7 @@ import numpy as np
 
 from smds_cli.config.clock import END_OF_TIME, Span
 from smds_cli.config.settings import Settings
-from smds_cli.errors import ConfigError
+from smds_cli.exceptions import ConfigError
 from smds_cli.model import Array, Sessions, within
 from smds_cli.pages.patterns import wildcards
 from smds_cli.pages.spelling import without_www
@@ -40,44 +41,60 @@ class Selection:
         return +Counter({reason: int(views.sum()) for reason, views in self.left_out.items()})
 
 
-def conditions(settings: Settings) -> list[Condition]:
+def segment_key(text: str, settings: Settings) -> str:
+    """One by which the sessions can be split."""
+    known, key = [*attributes(settings.site), ENTRY], text.strip().lower()
+    if key not in known:
+        raise _unknown("by", "key", key, known)
+    return key
+
+
+def conditions(texts: Iterable[str], settings: Settings, option: str = "where") -> list[Condition]:
     known = {name: item.values for name, item in attributes(settings.site).items()}
     known |= {ENTRY: (), SAW: ()}
     found = []
-    for text in settings.where:
+    for text in texts:
         if not (parts := _CONDITION.fullmatch(text)):
             raise ConfigError(
-                f"bad value for `where`: {text}. Write KEY=VALUE, as in channel=paid. In a YAML "
+                f"bad value for `{option}`: {text}. Write KEY=VALUE, as in channel=paid. In a YAML "
                 "list, put a value that holds a comma in quotes."
             )
         key, values = parts[1].lower(), [value.strip() for value in parts[3].split(",")]
         if key not in known:
-            raise _unknown("key", key, list(known))
+            raise _unknown(option, "key", key, list(known))
         for value in values[1:]:
             if (inner := _CONDITION.fullmatch(value)) and inner[1].lower() in known:
-                raise ConfigError(f"bad value for `where`: {text}. Give each key its own --where.")
+                raise ConfigError(
+                    f"bad value for `{option}`: {text}. Give each key its own --where."
+                )
         for value in values if known[key] else ():
             if not any(map(wildcards(value).fullmatch, known[key])):
-                raise _unknown(key, value, list(known[key]))
+                raise _unknown(option, key, value, list(known[key]))
         whole = [parts[3].strip()] if len(values) > 1 else []  # a name may hold a comma
         found.append(Condition(key, bool(parts[2]), values + whole))
     return found
 
 
-def _unknown(what: str, text: str, known: list[str]) -> ConfigError:
+def _unknown(option: str, what: str, text: str, known: list[str]) -> ConfigError:
     guess = "".join(f"Did you mean `{name}`? " for name in get_close_matches(text, known, 1))
-    return ConfigError(f"`where` has no {what} `{text}`. {guess}It takes {', '.join(known)}.")
+    return ConfigError(f"`{option}` has no {what} `{text}`. {guess}It takes {', '.join(known)}.")
 
 
-def select(sessions: Sessions, span: Span, settings: Settings) -> Selection:
-    starts, asked = sessions.starts, conditions(settings)
+def select(
+    sessions: Sessions, span: Span, settings: Settings, versus: str | None = None
+) -> Selection:
+    """The segment `versus` is to be compared, so no condition on its key may leave it out."""
+    starts, asked = sessions.starts, conditions(settings.where, settings)
     if span == ALL_TIME and not asked:
         return Selection(sessions, None, starts)
     in_period = np.ones(len(sessions), np.bool_) if starts is None else within(starts, span)
     chosen, notes = in_period.copy(), []
     for text, condition in zip(settings.where, asked, strict=True):
         meets = _meeting(sessions, condition, settings.pages.ignore_case)
-        chosen &= ~meets if condition.negated else meets
+        stays = meets ^ condition.negated
+        if versus and conditions([versus], settings, "vs")[0].key == condition.key:
+            stays |= segment_of(sessions, versus, settings)
+        chosen &= stays
         if len(sessions) and not meets.any() and not condition.negated:
             notes.append(f"No session has {text}.{_commonest(sessions, condition.key)}")
     if len(sessions) and not chosen.any() and not notes:
@@ -95,6 +112,12 @@ def select(sessions: Sessions, span: Span, settings: Settings) -> Selection:
         },
         notes,
     )
+
+
+def segment_of(sessions: Sessions, text: str, settings: Settings) -> Array:
+    """A mask of the sessions that meet a condition."""
+    [condition] = conditions([text], settings, "vs")
+    return _meeting(sessions, condition, settings.pages.ignore_case) ^ condition.negated
 
 
 def _meeting(sessions: Sessions, condition: Condition, ignore_case: bool) -> Array:

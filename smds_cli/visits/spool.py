@@ -6,7 +6,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from smds_cli.errors import InputError
+from smds_cli.exceptions import InputError
 from smds_cli.model import Array, Columns
 
 

@@ -58,10 +58,13 @@ class Surplus:
         parts = [data for of_table, data in self._packed.get(block, ()) if of_table == table]
         if not parts:
             return rows
-        left = np.maximum(blocks.read(self._store, block, table, ["loads"])["loads"], 1)
+        loads = np.maximum(blocks.read(self._store, block, table, ["loads"])["loads"], 1)
+        left = loads.copy()
         for data in parts:
             repeats = np.frombuffer(zstd.decompress(data), "<u4")
             left[: len(repeats)] -= repeats
+        if "bytes" in rows:  # a mark's loads are taken to be of one size
+            rows["bytes"] = rows["bytes"] * left // loads
         return take(rows | {"loads": left} if "loads" in rows else rows, left > 0)
 
     def key_for(self, ids: Array) -> bytes:

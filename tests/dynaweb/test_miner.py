@@ -9,7 +9,7 @@ from benchmarks.paper_dynaweb import paper_settings
 from benchmarks.planted_profiles import Site, page_names, sequences_of, sessions_of
 from smds_cli.answers.profiles import describe
 from smds_cli.config.dynaweb_settings import DynaWebSettings
-from smds_cli.errors import StateError
+from smds_cli.exceptions import StateError
 from smds_cli.mining.dynaweb.archive import Archive
 from smds_cli.mining.dynaweb.miner import MAX_SAMPLE, DynaWeb
 from tests.dynaweb.helpers import centres_of, dicts_of

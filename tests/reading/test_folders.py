@@ -10,7 +10,7 @@ from compression import zstd
 import pytest
 
 import smds_cli
-from smds_cli.errors import InputError
+from smds_cli.exceptions import InputError
 from tests.logs import counts, line, pages, visit
 
 GOOD = "".join(text + "\n" for text in visit(["/a", "/b"])).encode()

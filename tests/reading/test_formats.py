@@ -7,7 +7,7 @@ import pytest
 
 import smds_cli
 from benchmarks.log_lines import FORMATS
-from smds_cli.errors import ConfigError
+from smds_cli.exceptions import ConfigError
 from smds_cli.read.formats.presets import presets
 from tests.logs import counts, line, pages, records
 

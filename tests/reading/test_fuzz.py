@@ -7,7 +7,7 @@ import pytest
 
 import smds_cli
 from smds_cli.config.settings import Reading
-from smds_cli.errors import SmdsError
+from smds_cli.exceptions import SmdsError
 from smds_cli.read.chunks import Chunk
 from smds_cli.read.formats.presets import presets
 from smds_cli.read.memo import Memo

@@ -7,7 +7,7 @@ import pytest
 
 import smds_cli
 from smds_cli.config.settings import Reading
-from smds_cli.errors import InputError
+from smds_cli.exceptions import InputError
 from smds_cli.read.chunks import Chunk
 from smds_cli.read.formats.likely_keys import likely_keys
 from smds_cli.read.formats.presets import presets

@@ -6,7 +6,7 @@ import re
 import pytest
 
 import smds_cli
-from smds_cli.errors import InputError
+from smds_cli.exceptions import InputError
 from smds_cli.schema import NOT_LOGGED
 from tests.logs import T0, counts, line, pages, records
 from tests.stores import stored

@@ -6,7 +6,7 @@ import duckdb
 import pytest
 
 import smds_cli
-from smds_cli.errors import InputError
+from smds_cli.exceptions import InputError
 from tests.logs import counts, pages, records, spmf
 
 ROWS = [

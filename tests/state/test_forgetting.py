@@ -6,7 +6,7 @@ import pytest
 
 import smds_cli
 from benchmarks.synthetic import Site
-from smds_cli.errors import ConfigError
+from smds_cli.exceptions import ConfigError
 from tests.logs import T0, counts, full_records, line, pages, visit
 from tests.stores import all_bytes, stored
 

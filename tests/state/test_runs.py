@@ -10,7 +10,7 @@ import pytest
 import smds_cli
 from smds_cli.api import clusters
 from smds_cli.config.settings import Reading
-from smds_cli.errors import StateError
+from smds_cli.exceptions import StateError
 from smds_cli.ingest import appending
 from smds_cli.mining.dynaweb.miner import DynaWeb
 from smds_cli.store.connecting import open_store

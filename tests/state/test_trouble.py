@@ -9,7 +9,7 @@ import pytest
 
 import smds_cli
 from smds_cli.api import commands
-from smds_cli.errors import InputError
+from smds_cli.exceptions import InputError
 from smds_cli.ingest import appending, passage
 from smds_cli.read import files
 from tests.logs import T0, counts, line, pages, visit

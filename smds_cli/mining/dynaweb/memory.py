@@ -8,7 +8,7 @@ from typing import Self
 import msgspec
 import numpy as np
 
-from smds_cli.errors import StateError
+from smds_cli.exceptions import StateError
 from smds_cli.mining.dynaweb.archive import Archive
 from smds_cli.mining.dynaweb.centres import Centres
 from smds_cli.mining.dynaweb.kernels import PAD, WIDTH

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from smds_cli.errors import ConfigError
+from smds_cli.exceptions import ConfigError
 from smds_cli.read.dialect import Dialect, Escapes
 from smds_cli.read.formats.presets import fields_among, not_found, plain, presets, scale_of
 from smds_cli.read.scan import operations

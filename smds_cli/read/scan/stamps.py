@@ -2,7 +2,7 @@
 
 import re
 
-from smds_cli.errors import ConfigError
+from smds_cli.exceptions import ConfigError
 from smds_cli.jit import helper
 from smds_cli.model import Array
 from smds_cli.read.scan.machine import byte_at, same, short_word

@@ -1,0 +1,75 @@
+"""How changes hang together: the segment behind one, and the error behind a fall."""
+
+import math
+
+import numpy as np
+
+from smds_cli.answers.onsets import Course
+from smds_cli.answers.swings import Swing, together
+from smds_cli.model import Labels, Sessions, take
+
+EXPLAINS, WOULD_HAVE_SHOWN = 0.8, 3
+"""A segment must hold this share of a change, and the others lack theirs by so many deviations."""
+KEYS = ("channel", "device", "source", "campaign", "host")
+VAGUE = (None, "unknown")
+
+
+def segment_behind(swing: Swing, sessions: Sessions, course: Course) -> str | None:
+    """As a condition for `--where`."""
+    subject, step = swing
+    assert sessions.starts is not None
+    rows = take(
+        subject.rows, (subject.rows["session"] >= 0) & (course.buckets(subject.rows["time"]) >= 0)
+    )
+    if 2 * len(rows["time"]) < np.count_nonzero(course.buckets(subject.rows["time"]) >= 0):
+        return None  # most are failures outside any session
+    since, until = course.edges[[step.start, step.stop]]
+    inside = (rows["time"] >= since) & (rows["time"] < until)
+    during = (sessions.starts >= since) & (sessions.starts < until)
+    usual = inside.sum() * step.expected / step.observed if step.observed else step.expected
+    labelled = {key: sessions.attributes[key] for key in KEYS if key != subject.what}
+    if subject.what in ("sessions", "channel"):
+        labelled["entry"] = _entry_types(sessions)
+    for key, (codes, names) in labelled.items():
+        now, before = (
+            np.bincount(codes[rows["session"][side]], minlength=len(names))
+            for side in (inside, ~inside)
+        )
+        # What is new has no past of its own to show its usual mix.
+        mix = (
+            before
+            if before.sum() >= step.size / 4
+            else np.bincount(codes[during], minlength=len(names))
+        )
+        excess = now - usual * before / max(1, int(before.sum()))
+        best, whole = int((step.direction * excess).argmax()), excess.sum()
+        if not whole or names[best] in VAGUE or not mix.any():
+            continue
+        due = abs(whole) * (1 - mix[best] / mix.sum())
+        shown = step.direction * (whole - excess[best])
+        noise = math.sqrt(max(due, now.sum() - now[best], 1))
+        if (
+            excess[best] / whole >= EXPLAINS
+            and 2 * shown < due
+            and due - shown >= WOULD_HAVE_SHOWN * noise
+        ):
+            return f"{key}={names[best]}"
+    return None
+
+
+def _entry_types(sessions: Sessions) -> Labels:
+    typed = sessions.by_type
+    return Labels(typed.sequences.tokens[typed.sequences.offsets[:-1]] >> 1, typed.pages)
+
+
+def error_behind(swing: Swing, errors: list[Swing]) -> Swing | None:
+    """An error that began with a fall, and struck enough people to be its cause."""
+    subject, step = swing
+    for error in errors if step.direction < 0 and subject.what != "error" else ():
+        # Only an arrival that fails costs a session.
+        struck = 1 if subject.what == "goal" else float((error.subject.rows["session"] < 0).mean())
+        fits = subject.what != "entry" or error.subject.name in (subject.name, None)
+        fits &= error.step.direction > 0 and not error.subject.is_asset
+        if fits and together(step, error.step) and 2 * struck * error.step.size >= step.size:
+            return error
+    return None

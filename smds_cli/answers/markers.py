@@ -1,0 +1,139 @@
+"""The pages and journeys that go with converting, or against it. docs/goals.md has the method."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from smds_cli.answers.approach import HARDLY_WITHOUT, Approach
+from smds_cli.answers.runs import Runs, runs_of
+from smds_cli.answers.statistics import p_value
+from smds_cli.answers.strata import Comparison, Strata
+from smds_cli.answers.walks import Walks
+from smds_cli.model import Array, Sessions, commonest
+from smds_cli.results.common import Steps
+from smds_cli.results.goals import Marker
+
+SIGNIFICANCE, MIN_RATIO = 0.02, 1.25
+FEWEST_SESSIONS, FOLLOWED_UP, MOST_MARKERS = 20, 30, 16
+PROMISING = 2.5
+"""In standard deviations, at a first look."""
+MORE_THAN_ITS_PARTS = 9
+"""The statistic by which a journey must differ from each of its two pages."""
+
+
+class _Candidate(NamedTuple):
+    steps: Steps
+    holders: Array
+    views: Array  # of its pages, for each holder
+    peers: Array | None  # a mask of the pages that a visitor could have seen in its place
+
+
+class Markers:
+    def __init__(self, approach: Approach) -> None:
+        self._approach, self.tested = approach, 0
+        self._visitors = np.unique(approach.sessions.visitors, return_inverse=True)[1]
+        self._lengths = self._views_of(~approach.required_pages)
+        self._groups = np.zeros(len(self._lengths), np.int64)
+        self._base = self._now = self._strata(self._lengths)
+        self._of_peers: dict[bytes, Strata] = {}
+
+    def found(self) -> tuple[list[Marker], list[Marker]]:
+        """Those towards the goal and those away. Each must add to what the clearer ones say."""
+        candidates = list(self._candidates())
+        rates, converted = self._base.rates, self._approach.converted
+        standing = [(self._strength(item), item) for item in candidates]
+        towards, away = list[Marker](), list[Marker]()
+        while (standing := [item for item in standing if item[0]]) and len(
+            towards + away
+        ) < MOST_MARKERS:
+            standing.sort(key=lambda item: (-round(abs(item[0]), 6), item[1].steps))
+            (strength, best), *rest = standing
+            hits, expected = int(converted[best.holders].sum()), float(rates[best.holders].sum())
+            p = float(f"{min(1, self.tested * p_value(strength)):.2g}")
+            figures = len(best.holders), hits, round(hits / expected, 2), round(expected, 1), p
+            (towards if strength > 0 else away).append(Marker(best.steps, *figures))
+            self._allow_for(best)
+            again = ((before, self._strength(item), item) for before, item in rest)
+            standing = [(now, item) for before, now, item in again if before * now > 0]
+        return towards, away
+
+    def _strata(self, lengths: Array) -> Strata:
+        return Strata(self._approach.converted, lengths, self._groups)
+
+    def _views_of(self, pages: Array) -> Array:
+        steps = self._approach.steps
+        return np.bincount(steps.owners[pages[self._approach.pages]], minlength=len(steps))
+
+    def _allow_for(self, marker: _Candidate) -> None:
+        # Among those who got as far as a basket, what led them there would no longer show.
+        if self._now.compare(marker.holders).ratio < HARDLY_WITHOUT:
+            split = 2 * self._groups
+            split[marker.holders] += 1
+            self._groups = (np.cumsum(np.bincount(split) > 0) - 1)[split]
+        self._lengths = self._lengths.copy()
+        self._lengths[marker.holders] -= marker.views
+        self._now, self._of_peers = self._strata(self._lengths), {}
+
+    def _strength(self, item: _Candidate) -> float:
+        """The weakest evidence, however length is counted. Zero if that is not enough."""
+        first = self._now.compare(item.holders)
+        if not self._convinces(first, first):
+            return 0
+        ways = [first, self._now.compare(item.holders, item.views)]
+        if item.peers is not None:
+            if (key := item.peers.tobytes()) not in self._of_peers:
+                self._of_peers[key] = self._strata(self._views_of(item.peers))
+            if 2 * (among := self._of_peers[key].compare(item.holders)).variance >= first.variance:
+                ways.append(among)
+        widening = self._now.repetition(item.holders, self._visitors)
+        ways = [way._replace(statistic=way.statistic / widening) for way in ways]
+        if not all(self._convinces(way, first) for way in ways):
+            return 0
+        return min((way.statistic for way in ways), key=abs)
+
+    def _convinces(self, way: Comparison, first: Comparison) -> bool:
+        large = way.ratio >= MIN_RATIO if first.statistic > 0 else way.ratio <= 1 / MIN_RATIO
+        return large and self.tested * p_value(way.statistic) <= SIGNIFICANCE
+
+    def _candidates(self) -> Iterator[_Candidate]:
+        approach, (codes, _) = self._approach, self._approach.kinds
+        sizes = np.bincount(codes + 1, minlength=len(approach.by_kind.pages) + 1)[1:]
+        free_pages, free_kinds = ~approach.required_pages, ~approach.required_kinds
+        outside_required = free_pages & free_kinds[codes]
+        for [page] in self._promising(approach.of_pages, free_pages):
+            peers = codes == codes[page] if sizes[codes[page]] > 1 else outside_required
+            yield self._single(approach.by_page.pages[page], np.arange(len(codes)) == page, peers)
+        for [kind] in self._promising(approach.of_kinds, free_kinds & (sizes > 1)):
+            yield self._single(approach.by_kind.pages[kind], codes == kind, outside_required)
+        yield from self._journeys(approach.by_page, free_pages, free_pages)
+        if (sizes > 1).any():
+            yield from self._journeys(approach.by_kind, free_kinds, sizes > 1)
+
+    def _single(self, name: str, pages: Array, peers: Array) -> _Candidate:
+        views = self._views_of(pages)
+        return _Candidate([[name]], np.flatnonzero(views), views[views > 0], peers)
+
+    def _journeys(self, level: Sessions, free: Array, needed: Array) -> Iterator[_Candidate]:
+        walks = Walks(level, 0)
+        for pair in self._promising(runs_of(level.sequences, 2, free), needed):
+            holders = walks.holding(pair)
+            if all(self._stands_out(holders, walks.holding([page])) for page in pair):
+                steps = [[level.pages[page]] for page in pair]
+                yield _Candidate(steps, holders, np.full(len(holders), len(pair)), None)
+
+    def _stands_out(self, holders: Array, among: Array) -> bool:
+        strata = Strata(self._approach.converted[among], self._lengths[among], self._groups[among])
+        within = strata.compare(among.searchsorted(holders)).statistic
+        return within * np.sign(self._base.compare(holders).statistic) >= MORE_THAN_ITS_PARTS
+
+    def _promising(self, runs: Runs, needed: Array) -> list[list[int]]:
+        """A quick look at every run that has one of these pages. All count as tested."""
+        rates = self._base.rates
+        eligible = (runs.sizes >= FEWEST_SESSIONS) & needed[runs.pages].any(axis=1)
+        self.tested += int(eligible.sum())
+        # A page that most sessions hold leaves few to differ from.
+        spread = runs.sums(rates * (1 - rates)) * (1 - runs.sizes / len(rates))
+        leads = np.abs(runs.sums(self._approach.converted - rates)) / np.sqrt(spread + 1)
+        best = commonest(leads.round(6) * (eligible & (leads >= PROMISING)), FOLLOWED_UP)
+        return list(runs.pages[best].tolist())

@@ -1,0 +1,86 @@
+"""The findings that describe a site as it is. They come after all that calls for action."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from smds_cli.results.journeys import Journey, MineResult
+from smds_cli.results.paths import Overview
+from smds_cli.results.profiles import ProfilesResult
+from smds_cli.results.report import Finding
+from smds_cli.telling import way
+from smds_cli.wording import counted, percent
+
+FEWEST_SESSIONS, FEWEST_VISITORS = 10, 5
+USUAL_WAY_ON = 1 / 3
+"""A step that fewer take is one choice among many, and not taking it is no drop-off."""
+TREND_HEADLINES = {
+    "emerging": "A new kind of visitor is emerging",
+    "growing": "One kind of visitor is growing",
+    "fading": "One kind of visitor is fading",
+    "returning": "One kind of visitor is back",
+}
+
+
+def of_site(mine: MineResult, profiles: ProfilesResult, overview: Overview) -> list[Finding]:
+    return [*_journeys(mine), *_profiles(profiles), *_entry(overview, mine.sessions)]
+
+
+def of_no_sessions(mine: MineResult) -> Finding:
+    text = f"{counted(mine.lines.read, 'line')} gave no page view by a person."
+    if views := sum(mine.lines.dropped.get(why, 0) for why in ("not_selected", "outside_period")):
+        text = f"The selection leaves out all {counted(views, 'page view')}."
+    return Finding("lines", "There are no sessions", text)
+
+
+def _journeys(mine: MineResult) -> Iterator[Finding]:
+    lists = mine.in_reading_order()
+    topic: Literal["routes", "journeys"] = "routes" if lists.routes_lead else "journeys"
+    rows: Sequence[Journey] = lists.routes if lists.routes_lead else lists.journeys
+    if not rows:
+        return
+    top = max(rows, key=lambda journey: journey.sessions)
+    text = (
+        f"{counted(top.sessions, 'session')} ({percent(top.share)}) went {way(top.steps)}, "
+        f"{top.direct:,} of them with no other page in between."
+    )
+    if top.visitors >= FEWEST_VISITORS:
+        yield Finding(topic, f"The busiest of the main {topic}", text, top.steps)
+    # Most sessions leave any first page; a loss says more once people are under way.
+    leaks = [
+        (journey.reached[step - 1] - journey.reached[step], step, journey)
+        for journey in rows
+        for step in range(2, len(journey.steps))
+        if journey.reached[step] >= USUAL_WAY_ON * journey.reached[step - 1]
+        and journey.steps[step] not in journey.steps[:step]  # one more post is no way on
+    ]
+    if leaks and (leak := max(leaks, key=lambda leak: leak[0]))[0] >= FEWEST_SESSIONS:
+        lost, step, journey = leak
+        text = (
+            f"Of the {journey.reached[step - 1]:,} sessions that went {way(journey.steps[:step])}, "
+            f"{lost:,} ({percent(lost / journey.reached[step - 1])}) did not go on to "
+            f"{way(journey.steps[step : step + 1])}."
+        )
+        yield Finding(topic, "Where a common route loses people", text, journey.steps[: step + 1])
+
+
+def _entry(overview: Overview, sessions: int) -> Iterator[Finding]:
+    first = max(overview.main_pages, key=lambda page: page.entries)
+    if first.entries:
+        text = (
+            f"{counted(first.entries, 'session')} ({percent(first.entries / sessions)}) started "
+            f"at {first.page}, and {percent(first.exits / first.views)} of its views ended a "
+            "session."
+        )
+        yield Finding("pages", "The main way in", text, [[first.page]])
+
+
+def _profiles(result: ProfilesResult) -> Iterator[Finding]:
+    for profile in result.profiles:
+        if headline := TREND_HEADLINES.get(profile.trend or ""):
+            text = (
+                f"The visitors of {profile.name} have {counted(profile.sessions, 'session')} "
+                "in all "
+                f"({percent(profile.share)}). Most often they start at {profile.entry}."
+            )
+            yield Finding("profiles", headline, text, [[profile.entry]])
+            return

@@ -1,0 +1,70 @@
+"""Likely goals: the forms that people send, and the pages at which a route ends."""
+
+import numpy as np
+
+from smds_cli.answers.runs import runs_of
+from smds_cli.config.settings import Settings
+from smds_cli.model import Sessions, commonest, distinct_counts, run_starts, take
+from smds_cli.pages import rules
+from smds_cli.visits.lookup import POST, sent_with_success, view_of
+
+MOST_OF_EACH, FEWEST_VISITORS = 5, 3
+BY_HAND_SECONDS = 3
+"""A POST that follows its page sooner is a script's."""
+MOST_SESSIONS = 0.5
+SELDOM, MOSTLY = 0.2, 0.7
+LONGEST_CHAIN, LOOKED_AT = 4, 500
+
+
+def likely_posts(sessions: Sessions, settings: Settings) -> list[str]:
+    """By the visitors for whom each was the last form of a session."""
+    actions, times = sessions.actions, sessions.times
+    if actions is None or times is None:
+        return []
+    posts, count = take(actions, sent_with_success(actions)), len(sessions.pages)
+    by_hand = posts["time"] - times[view_of(sessions, posts)] >= BY_HAND_SECONDS
+    sent = np.bincount(posts["page"], minlength=count)
+    senders = distinct_counts(posts["page"], posts["session"], count)
+    likely = np.bincount(posts["page"], by_hand, count) >= MOSTLY * sent
+    # A beacon comes from most sessions, or again and again.
+    likely &= (senders <= MOST_SESSIONS * len(sessions)) & (sent <= 3 * senders)
+    likely &= distinct_counts(posts["page"], posts["visitor"], count) >= FEWEST_VISITORS
+    page_rules = rules.PageRules(settings.pages)
+    for page in np.flatnonzero(likely).tolist():
+        likely[page] = not page_rules.kind(sessions.pages[page]) & (rules.LOGIN | rules.BACK_OFFICE)
+    forms = take(posts, likely[posts["page"]])
+    forms = take(forms, np.argsort(forms["session"], kind="stable"))
+    last = take(forms, np.roll(run_starts(forms["session"]), -1))
+    scores = likely + distinct_counts(last["page"], last["visitor"], count)
+    return [POST + sessions.pages[page] for page in commonest(scores, MOST_OF_EACH).tolist()]
+
+
+def likely_pages(sessions: Sessions, settings: Settings) -> list[str]:
+    """The last of a chain of pages, each reached from the one before and seldom entered."""
+    typed = sessions.by_type
+    sequences, count = typed.sequences, len(typed.pages)
+    pages = sequences.tokens >> 1
+    views = np.bincount(pages, minlength=count)
+    entries = np.bincount(pages[sequences.offsets[:-1]], minlength=count)
+    moves = runs_of(sequences, 2)
+    holders = np.zeros(count, np.int64)
+    singles = runs_of(sequences, 1)
+    holders[singles.pages[:, 0]] = singles.sizes
+    before, after = moves.pages.T
+    inner = entries <= SELDOM * views
+    leads_to = (moves.sizes >= MOSTLY * holders[after]) & inner[before] & inner[after]
+    leads_to &= before != after
+    chains = np.zeros(count, np.int64)
+    for _ in range(LONGEST_CHAIN):
+        np.maximum.at(chains, after[leads_to], chains[before[leads_to]] + 1)
+    ends = (chains > 0) & (views <= (1 + SELDOM) * holders)  # nobody buys twice in a visit
+    ends[before[leads_to]] = False
+    if (types := sessions.types) and typed is not sessions:
+        ends &= ~types.is_shared | np.array(["{name}" not in name for name in typed.pages])
+    at = np.flatnonzero(ends[pages])
+    visitors = distinct_counts(pages[at], sessions.visitors[sequences.owners[at]], count)
+    page_rules = rules.PageRules(settings.pages)
+    names = commonest(chains * visitors * (visitors >= FEWEST_VISITORS), LOOKED_AT).tolist()
+    return [
+        typed.pages[page] for page in names if not page_rules.kind(typed.pages[page]) & rules.LOGIN
+    ][:MOST_OF_EACH]

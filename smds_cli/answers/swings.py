@@ -1,0 +1,196 @@
+"""Finds the changes in totals, channels, entry pages, errors and goals, and tells each once."""
+
+import math
+from collections.abc import Iterable
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from smds_cli.answers.onsets import Course, Step, Yardstick, find_step, measure
+from smds_cli.answers.statistics import moved, p_value
+from smds_cli.answers.subjects import FEWEST, Subject, Subjects
+from smds_cli.config.settings import Settings
+from smds_cli.model import Array, Sessions, distinct, take
+
+ERROR_CLASSES, MOST_PARTS = (4, 5), 3
+LEAST_REST = 0.05
+"""A channel with nearly all sessions is no part of the traffic, but the whole."""
+CHANNEL_EDGE = 1.2
+"""Of two rows for one event, a lost channel says more than its pages, and a new page more than
+the channel that it came by."""
+
+
+class Swing(NamedTuple):
+    subject: Subject
+    step: Step
+
+
+class Swings:
+    def __init__(
+        self, sessions: Sessions, course: Course, paired: bool, settings: Settings
+    ) -> None:
+        """Unless the periods are `paired`, the rhythm of the days could explain any total."""
+        self._course, self._paired, self._min_ratio = course, paired, settings.changes.min_ratio
+        first, middle, end = course.edges[[0, course.middle, -1]].tolist()
+        self._subjects = subjects = Subjects(sessions, (first, middle), (middle, end))
+        entries = list(subjects.entries(sessions, []))
+        if sessions.by_type is not sessions:
+            entries += subjects.entries(sessions.by_type, sessions.pages)
+        self._parts = [*subjects.channels(), *entries]
+        self._errors, self._goals = list(subjects.errors()), list(subjects.goals(settings))
+        self._nobody = np.zeros(len(sessions) + 1, np.bool_)  # one spare, for no session
+        self._totals = self._counts(subjects.total, self._nobody)
+        self.tested = 1 + len(ERROR_CLASSES) + len([*self._parts, *self._errors, *self._goals])
+        # The journeys have the other half of the bound.
+        self._tests = 2 * self.tested * max(1, len(course.stretches[0]))
+        self._least = NormalDist().inv_cdf(settings.changes.significance / self._tests / 2) ** 2
+
+    def corrected(self, step: Step) -> float:
+        return min(1, self._tests * p_value(step.statistic))
+
+    def parts(self) -> list[Swing]:
+        """From the smallest on, each must still show without the sessions of the others."""
+        found = sorted(self._found(self._parts), key=_weight)
+        for swing in list(found):
+            others = [other for other in found if other is not swing]
+            if others and not self.still_shows(
+                swing, self._sessions_of(others, swing), self._sessions_of(others)
+            ):
+                found = others
+        return found
+
+    def total(self, explained: Array) -> list[Swing]:
+        """`explained` is a mask of the sessions whose change is told already."""
+        subject = self._subjects.total
+        rest = self._step(subject, explained)
+        if rest is None or not explained.any():
+            return [Swing(subject, rest)] if rest else []
+        whole = measure(
+            self._course,
+            self._totals,
+            self._yardsticks(subject, self._totals, self._totals),
+            rest.start,
+            rest.stop,
+        )
+        whole = whole._replace(start=rest.start, statistic=rest.statistic)
+        large = moved(1, whole.ratio, math.sqrt(self._min_ratio)) == rest.direction
+        return [Swing(subject, whole)] if large else []
+
+    def goals(self) -> list[Swing]:
+        return self._found(self._goals)
+
+    def errors(self) -> list[Swing]:
+        """Where more than a few pages fail from one day on, that is one event."""
+        found = sorted(self._found(self._errors), key=lambda swing: -swing.step.size)
+        for status_class in ERROR_CLASSES:
+            whole = self._subjects.pooled_errors(status_class, [])
+            for pooled in self._found([whole] if whole else []):
+                parts = [
+                    swing
+                    for swing in found
+                    if (swing.subject.status or 0) // 100 == status_class
+                    and not swing.subject.is_asset
+                    and swing.step.direction == pooled.step.direction
+                ]
+                rest = self._subjects.pooled_errors(
+                    status_class, [swing.subject for swing in parts[:MOST_PARTS]]
+                )
+                if rest and self.still_shows(Swing(rest, pooled.step), self._nobody):
+                    found = [
+                        pooled,
+                        *(
+                            swing
+                            for swing in found
+                            if swing not in parts or not together(swing.step, pooled.step)
+                        ),
+                    ]
+        return found
+
+    def still_shows(self, swing: Swing, without: Array, rest_without: Array | None = None) -> bool:
+        step = self._step(swing.subject, without, rest_without)
+        return step is not None and step.direction == swing.step.direction
+
+    def _sessions_of(self, swings: list[Swing], like: Swing | None = None) -> Array:
+        wanted = (
+            swing for swing in swings if not like or swing.step.direction == like.step.direction
+        )
+        return mask_of_sessions(wanted, len(self._nobody) - 1)
+
+    def _found(self, subjects: list[Subject]) -> list[Swing]:
+        steps = ((subject, self._step(subject, self._nobody)) for subject in subjects)
+        return [Swing(subject, step) for subject, step in steps if step]
+
+    def _counts(self, subject: Subject, without: Array) -> Array:
+        rows = take(subject.rows, ~without[subject.rows["session"]])
+        return self._course.count(self._course.buckets(rows["time"]), rows["visitor"])
+
+    def _step(
+        self, subject: Subject, without: Array, rest_without: Array | None = None
+    ) -> Step | None:
+        course, counts, others = self._course, self._counts(subject, without), self._totals
+        if subject.what in ("channel", "entry"):
+            others = self._totals - counts
+            if without is not self._nobody:
+                apart = (without if rest_without is None else rest_without).copy()
+                apart[subject.rows["session"]] = True
+                others = self._counts(self._subjects.total, apart)
+            if others.sum() < LEAST_REST * counts.sum():
+                return None
+        step = find_step(course, counts, self._yardsticks(subject, counts, others), self._least)
+        if step is None or abs(step.statistic) < self._least:
+            return None
+        least_ratio = math.sqrt(self._min_ratio) if subject.what == "sessions" else self._min_ratio
+        buckets = course.buckets(subject.rows["time"])
+        on_top = (buckets >= 0) & (
+            ((buckets >= step.start) & (buckets < step.stop)) == (step.direction > 0)
+        )
+        before, after = (
+            counts[part].sum() / max(1, course.logged[part].sum())
+            for part in (slice(course.middle), slice(course.middle, None))
+        )
+        holds = (
+            moved(1, step.ratio, least_ratio) == step.direction
+            and not (subject.only_falls and step.direction > 0)
+            and len(distinct(subject.rows["visitor"][on_top])) >= FEWEST
+            # What began long ago has become the baseline.
+            and (
+                step.start >= course.middle
+                or moved(before, after, math.sqrt(least_ratio)) == step.direction
+            )
+        )
+        return step if holds else None
+
+    def _yardsticks(self, subject: Subject, counts: Array, others: Array) -> list[Yardstick]:
+        """A part must change both by the clock and against the other sessions."""
+        course = self._course
+        if subject.what == "sessions":
+            return [Yardstick(course.logged, course.like_times)]
+        groups = course.like_times if subject.what in ("channel", "entry") else course.like_days
+        groups = groups * self._paired
+        noise = 1 + counts.sum() / max(1, others.sum())
+        return [
+            Yardstick(course.logged, groups),
+            Yardstick(others + course.logged / 2, groups, noise),
+        ]
+
+
+def mask_of_sessions(swings: Iterable[Swing], count: int) -> Array:
+    """It has a spare place, so that the -1 of no session finds False."""
+    mask = np.zeros(count + 1, np.bool_)
+    for swing in swings:
+        mask[swing.subject.rows["session"]] = True
+    mask[-1] = False
+    return mask
+
+
+def together(step: Step, other: Step) -> bool:
+    return abs(step.start - other.start) <= 1
+
+
+def _weight(swing: Swing) -> tuple[float, bool]:
+    edge = CHANNEL_EDGE**-swing.step.direction if swing.subject.what == "channel" else 1
+    # A page says more than its type, if the type's change is hardly more than that page's.
+    return swing.step.size * edge / (
+        CHANNEL_EDGE**0.5 if "{" in str(swing.subject.name) else 1
+    ), edge > 1

@@ -225,7 +225,7 @@ class Sessions:
     referring_pages: Array | None = None  # per token, or -1
     links: tuple[str, ...] = ()
     """Own pages and files, and outside hosts. Actions have their referrer as a `link` and as a
-    `referring_page`, and say whether they are `by_person`."""
+    `referring_page`, and say if they are `by_person`, and a `variant` of a page that exists."""
 
     def __len__(self) -> int:
         return len(self.sequences)

@@ -18,6 +18,7 @@ NOT_LOGGED, NOT_SENT = "\x00", ""
 NOT_LOGGED_ID, NOT_SENT_ID = range(2)
 """Their ids in every vocabulary."""
 NO_NUMBER = -1
+NOT_FOUND = (404, 410)
 ABANDONED = 499
 """nginx's status where the browser did not wait for the answer, and so showed no error."""
 HOST_MARK = "\t"

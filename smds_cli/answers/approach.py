@@ -36,7 +36,7 @@ class Approach:
 
     @cached_property
     def kinds(self) -> tuple[Array, list[str]]:
-        """Each page's place among some names: its type's, unless it is one of several required ones."""
+        """Each page's type among some names. Several required pages of one type stand apart."""
         sessions, types = self.sessions, self.sessions.types
         if types is None or sessions.by_type is sessions:
             return np.arange(len(sessions.pages), dtype=np.int32), sessions.pages

@@ -41,7 +41,7 @@ def errors(scope: Scope) -> ErrorsResult:
         return ErrorsResult(**scope.header, note="This input does not record failed requests.")
     failures = failures_of_people(sessions)
     rows = _rows(sessions, failures) if row_count(failures) else []
-    rows.sort(key=lambda row: (not row.current, not _is_urgent(row), -row.visitors, -row.requests))
+    rows.sort(key=lambda row: (not row.current, not row.is_breakdown, -row.visitors, -row.requests))
     return ErrorsResult(
         **scope.header,
         requests=row_count(failures),
@@ -50,10 +50,6 @@ def errors(scope: Scope) -> ErrorsResult:
         abandoned=int((actions["status"] == ABANDONED).sum()),
         slow=slow_pages(sessions),
     )
-
-
-def _is_urgent(row: Failure) -> bool:
-    return row.current and row.is_server_error and row.kind != "asset" and row.visitors > 1
 
 
 def _rows(sessions: Sessions, failures: Columns) -> list[Failure]:

@@ -1,8 +1,6 @@
 """Which actions are failures that a person met, and under what name each is told."""
 
-import numpy as np
-
-from smds_cli.model import FAILED_ASSET, FAILED_PAGE, POSTED, Array, Columns, Sessions, take
+from smds_cli.model import FAILED_ASSET, POSTED, Array, Columns, Sessions, take
 from smds_cli.schema import ABANDONED
 
 OTHER_QUERY = "?…"
@@ -22,16 +20,9 @@ def shows_an_error(actions: Columns) -> Array:
 
 def failures_of_people(sessions: Sessions) -> Columns:
     """In order of time. `variant` marks those whose name takes OTHER_QUERY."""
-    actions, times = sessions.actions, sessions.times
-    assert actions is not None and times is not None
-    found = take(actions, has_failed(actions) & actions["by_person"])
-    last_view, last_missed = np.zeros((2, len(sessions.pages)), np.uint32)
-    if found["lost_query"].any():
-        np.maximum.at(last_view, sessions.sequences.tokens >> 1, times)
-        missed = np.isin(actions["status"], (404, 410)) & ~actions["lost_query"]
-        np.maximum.at(last_missed, actions["page"][missed], actions["time"][missed])
-    exists = (last_view > last_missed)[found["page"]] | (last_view[found["page"]] > found["time"])
-    return found | {"variant": found["lost_query"] & exists & (found["kind"] == FAILED_PAGE)}
+    actions = sessions.actions
+    assert actions is not None
+    return take(actions, has_failed(actions) & actions["by_person"])
 
 
 def failure_name(page: str, variant: bool) -> str:

@@ -7,18 +7,17 @@ from typing import NamedTuple
 from smds_cli import telling
 from smds_cli.answers import portrait
 from smds_cli.results.changes import ChangesResult, TrafficChange
-from smds_cli.results.errors import ErrorsResult, Failure
+from smds_cli.results.errors import FEWEST_VISITORS, ErrorsResult, Failure
 from smds_cli.results.goals import GoalsResult
 from smds_cli.results.journeys import MineResult
 from smds_cli.results.paths import Overview
 from smds_cli.results.profiles import ProfilesResult
 from smds_cli.results.report import Finding
+from smds_cli.schema import NOT_FOUND
 from smds_cli.wording import counted, latest_period, no_change, percent
 
 MOST_FINDINGS, MOST_OF_A_RANK = 6, 3
-FEWEST_VISITORS, FEWEST_LOST = 3, 10
-OFTEN_FAILS = 0.2
-"""A page that fails on fewer of its requests is flaky, not broken."""
+FEWEST_LOST = 10
 NOTICEABLE, NOTICEABLE_FILE = 0.001, 0.05
 """The share of sessions that a broken link, and a missing file, must have struck."""
 JOURNEY_HEADLINES = {
@@ -154,15 +153,15 @@ def _verdict(item: Failure, sessions: int) -> tuple[Rank, str] | None:
         is_icon = "icon" in item.page.rpartition("/")[2]  # which a browser tries unasked
         matters = item.current and item.visitors >= NOTICEABLE_FILE * sessions and not is_icon
         return (Rank.TO_MEND, "A file that pages need is not delivered") if matters else None
-    if item.is_server_error and item.requests >= OFTEN_FAILS * (item.requests + (item.served or 0)):
+    if item.is_breakdown:
         if not item.current:
             return Rank.OVER, "A server error is over"
         return Rank.BROKEN, "A form is failing" if item.kind == "post" else "A page is failing"
     if not item.current or item.visitors < NOTICEABLE * sessions:
         return None
-    if item.is_server_error:
+    if item.status >= 500:
         return Rank.TO_MEND, "A page fails now and then"
-    if item.status in (404, 410) and (item.linked_from or item.seen_last):
+    if item.status in NOT_FOUND and (item.linked_from or item.seen_last) and not item.mostly_works:
         return (
             Rank.TO_MEND,
             "A page leads to an error" if item.sessions else "A link from elsewhere is broken",

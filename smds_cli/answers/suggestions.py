@@ -3,12 +3,13 @@
 import numpy as np
 
 from smds_cli.answers.runs import runs_of
+from smds_cli.answers.statistics import ratio
 from smds_cli.config.settings import Settings
 from smds_cli.model import Sessions, commonest, distinct_counts, run_starts, take
 from smds_cli.pages import rules
 from smds_cli.visits.lookup import POST, sent_with_success, view_of
 
-MOST_OF_EACH, FEWEST_VISITORS = 5, 3
+MOST_OF_EACH, FEWEST_VISITORS, FEWEST_AT_AN_END = 5, 3, 10
 BY_HAND_SECONDS = 3
 """A POST that follows its page sooner is a script's."""
 MOST_SESSIONS = 0.5
@@ -17,7 +18,7 @@ LONGEST_CHAIN, LOOKED_AT = 4, 500
 
 
 def likely_posts(sessions: Sessions, settings: Settings) -> list[str]:
-    """By the visitors for whom each was the last form of a session."""
+    """First those that are sent once, as the last form of a session."""
     actions, times = sessions.actions, sessions.times
     if actions is None or times is None:
         return []
@@ -35,7 +36,9 @@ def likely_posts(sessions: Sessions, settings: Settings) -> list[str]:
     forms = take(posts, likely[posts["page"]])
     forms = take(forms, np.argsort(forms["session"], kind="stable"))
     last = take(forms, np.roll(run_starts(forms["session"]), -1))
-    scores = likely + distinct_counts(last["page"], last["visitor"], count)
+    scores = (likely + distinct_counts(last["page"], last["visitor"], count)) * ratio(
+        senders, sent
+    ) ** 2
     return [POST + sessions.pages[page] for page in commonest(scores, MOST_OF_EACH).tolist()]
 
 
@@ -52,19 +55,21 @@ def likely_pages(sessions: Sessions, settings: Settings) -> list[str]:
     holders[singles.pages[:, 0]] = singles.sizes
     before, after = moves.pages.T
     inner = entries <= SELDOM * views
-    leads_to = (moves.sizes >= MOSTLY * holders[after]) & inner[before] & inner[after]
+    leads_to = (moves.sizes >= MOSTLY * holders[after]) & inner[after]
     leads_to &= before != after
     chains = np.zeros(count, np.int64)
     for _ in range(LONGEST_CHAIN):
         np.maximum.at(chains, after[leads_to], chains[before[leads_to]] + 1)
-    ends = (chains > 0) & (views <= (1 + SELDOM) * holders)  # nobody buys twice in a visit
+    ends = (chains > 1) & (views <= (1 + SELDOM) * holders)  # nobody buys twice in a visit
     ends[before[leads_to]] = False
     if (types := sessions.types) and typed is not sessions:
         ends &= ~types.is_shared | np.array(["{name}" not in name for name in typed.pages])
     at = np.flatnonzero(ends[pages])
     visitors = distinct_counts(pages[at], sessions.visitors[sequences.owners[at]], count)
     page_rules = rules.PageRules(settings.pages)
-    names = commonest(chains * visitors * (visitors >= FEWEST_VISITORS), LOOKED_AT).tolist()
+    names = commonest(chains * visitors * (visitors >= FEWEST_AT_AN_END), LOOKED_AT).tolist()
     return [
-        typed.pages[page] for page in names if not page_rules.kind(typed.pages[page]) & rules.LOGIN
+        typed.pages[page]
+        for page in names
+        if not page_rules.kind(typed.pages[page]) & (rules.LOGIN | rules.DOCUMENT)
     ][:MOST_OF_EACH]

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 import smds_cli
+from smds_cli.cli.messages import safe
 from smds_cli.cli.options import call, present, shared_options
 lazy from smds_cli.cli import display
 lazy from smds_cli.results.goals import GoalCount, GoalsResult, Marker, Stop
@@ -36,7 +37,10 @@ def show(result: GoalsResult) -> None:
         _show_counts("Other goals", result.other_goals)
     if result.suggested:
         _show_counts("No goal was given. These are likely ones", result.suggested)
-        display.line(f"\nTo look at the first, add --goal {shlex.quote(result.suggested[0].goal)}")
+        # Never wrapped, so that it can be copied.
+        click.echo(
+            f"\nTo look at the first, add --goal {safe(shlex.quote(result.suggested[0].goal))}"
+        )
     elif result.sessions and not result.goal:
         display.line(
             "\nNo goal was given, and no form or page looks like one. Name one with --goal."

@@ -7,6 +7,7 @@ import msgspec
 from smds_cli.results.common import Result
 
 RequestKind = Literal["page", "asset", "post"]
+OFTEN, FEWEST_VISITORS = 0.2, 3
 
 
 class Failure(msgspec.Struct):
@@ -26,8 +27,15 @@ class Failure(msgspec.Struct):
     current: bool
 
     @property
-    def is_server_error(self) -> bool:
-        return self.status >= 500
+    def mostly_works(self) -> bool:
+        """Such a page is flaky, not broken."""
+        return self.requests < OFTEN * (self.requests + (self.served or 0))
+
+    @property
+    def is_breakdown(self) -> bool:
+        """A server error that several people met lately, at a page or a form that often fails."""
+        is_noticed = self.recent_visitors >= FEWEST_VISITORS and self.kind != "asset"
+        return self.status >= 500 and is_noticed and not self.mostly_works
 
 
 class SlowPage(msgspec.Struct):

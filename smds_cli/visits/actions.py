@@ -4,7 +4,7 @@ import numpy as np
 
 from smds_cli.model import FAILED_ASSET, FAILED_PAGE, POSTED, Array, Columns, take
 from smds_cli.pages.rules import BACK_DOOR, BAIT, EXCLUDED, SECRET
-from smds_cli.schema import GET, POST
+from smds_cli.schema import OTHER_METHOD, POST
 from smds_cli.visits.grouping import among, last_before
 from smds_cli.visits.roles import REASONS
 from smds_cli.visits.rows import CALL, FOLLOWED, LOADED
@@ -30,7 +30,9 @@ def actions_of(
     `loaded` is a mask of the visits that loaded assets.
     """
     reasons, statuses, methods = (rows[name][lines] for name in ("reason", "status", "method"))
-    failed_asset = (reasons == 0) & (methods == GET) & ((statuses >= 400) | (statuses < 200))
+    failed_asset = (
+        (reasons == 0) & (methods != OTHER_METHOD) & ((statuses >= 400) | (statuses < 200))
+    )
     failed_asset |= (rows["role"][lines] == CALL) & (reasons == BACKGROUND) & (statuses >= 500)
     failed_page = reasons == REASONS.index("failed")
     wanted = np.flatnonzero(failed_asset | failed_page | (methods == POST))

@@ -40,6 +40,7 @@ class Assembled(NamedTuple):
     proof_asked: list[Proof]
     inferred: int  # steps
     machines: Columns
+    loaders: float  # the share of the visits that loaded assets
 
 
 def assemble(store: Store, settings: Settings, outcome: Outcome, threads: Executor) -> Assembled:
@@ -100,7 +101,10 @@ def assemble(store: Store, settings: Settings, outcome: Outcome, threads: Execut
     )
     entries = {name: views[name][offsets[chosen]] for name in VIEW_TYPES}
     entries |= {name: visits[name][chosen] for name in ("agent", "campaign")}
-    return Assembled(sessions, names, entries, steps, proof_asked, inferred, machines.columns())
+    loaders = np.count_nonzero(visits["loaded"]) / max(1, len(ends))
+    return Assembled(
+        sessions, names, entries, steps, proof_asked, inferred, machines.columns(), proven
+    )
 
 
 def _room(settings: Settings) -> int:
@@ -117,7 +121,7 @@ def _of_people(
     for cleaned in read_slices(store, threads, views=False):
         spool.append(cleaned.visits)
     verdicts, proof_asked = proof.judge(spool.columns(), settings)
-    wanted = ("visitor", "time", "length", "agent", "campaign")
+    wanted = ("visitor", "time", "length", "agent", "campaign", "loaded", "followed")
     views = Spool(TYPES[0], room)
     visits = Spool({name: VISIT_TYPES[name] for name in wanted}, room)
     actions, people = Spool(ACTION_TYPES, room // 2), 0

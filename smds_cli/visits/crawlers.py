@@ -109,4 +109,7 @@ def _patterns_by_start() -> dict[str, list[tuple[list[str], str]]]:
 @cache
 def _entries() -> dict[str, list[str]]:
     entries = msgspec.json.decode(list_path().read_bytes(), type=list[_Entry])
-    return {entry.pattern: entry.tags for entry in entries}
+    # A name such as 008 must not be found inside a phone's model number.
+    return {
+        r"(?<!\w)" * entry.pattern[0].isdigit() + entry.pattern: entry.tags for entry in entries
+    }

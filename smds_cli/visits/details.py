@@ -6,16 +6,20 @@ from dataclasses import replace
 import numpy as np
 
 from smds_cli.config.settings import Settings
-from smds_cli.model import Array, Columns, Sessions, distinct
+from smds_cli.model import FAILED_PAGE, Array, Columns, Sessions, distinct
 from smds_cli.pages.spelling import without_www
-from smds_cli.schema import HOST_MARK
+from smds_cli.schema import HOST_MARK, NOT_FOUND
 from smds_cli.store import words
 from smds_cli.store.database import Store
 from smds_cli.visits.assembly import Assembled
 from smds_cli.visits.attributes import label
 from smds_cli.visits.site import SiteModel
-from smds_cli.visits.urls import FINDER, ROOT, SITE, Urls
+from smds_cli.visits.urls import ROOT, SITE, UNSAID, Urls
 from smds_cli.visits.windows import days_of
+
+FEW_LOADERS = 0.25
+REFUSED = (401, 403)
+"""As servers answer referrer spam."""
 
 
 def with_details(
@@ -29,8 +33,11 @@ def with_details(
     referrers, actions = _Referrers(assembled, store, urls, site), dict(sessions.actions or {})
     actions["referring_page"] = referrers.pages(actions, actions["came_from"])
     actions["link"], links = referrers.links(actions)
-    actions["by_person"] = referrers.by_person(actions, bool(assembled.proof_asked))
-    del actions["referrer"], actions["proven"], actions["guessable"]
+    last_views = np.zeros(len(sessions.pages), np.uint32)
+    np.maximum.at(last_views, sessions.sequences.tokens >> 1, steps["time"])
+    actions["variant"] = _is_variant(actions, last_views)
+    actions["by_person"] = referrers.by_person(actions, last_views)
+    del actions["referrer"], actions["proven"], actions["guessable"], actions["lost_query"]
     entries = entries | {"referrer": site.from_outside(entries["referrer"], entries["time"])}
     return replace(
         sessions,
@@ -41,9 +48,19 @@ def with_details(
     )
 
 
+def _is_variant(actions: Columns, last_views: Array) -> Array:
+    """The requests that were not found with some query, for a page that exists without it."""
+    pages, last_missed = actions["page"], np.zeros_like(last_views)
+    missed = np.isin(actions["status"], NOT_FOUND) & ~actions["lost_query"]
+    np.maximum.at(last_missed, pages[missed], actions["time"][missed])
+    exists = last_views[pages] > np.minimum(last_missed[pages], actions["time"])
+    return actions["lost_query"] & exists & (actions["kind"] == FAILED_PAGE)
+
+
 class _Referrers:
     def __init__(self, assembled: Assembled, store: Store, urls: Urls, site: SiteModel) -> None:
         self._sessions, self._names = assembled.sessions, assembled.names
+        self._loaders = assembled.loaders
         self._store, self._urls, self._site = store, urls, site
         self._viewed = np.zeros(len(self._sessions.pages) + 1, np.bool_)  # one spare, for page -1
         self._viewed[self._sessions.sequences.tokens >> 1] = True
@@ -83,18 +100,20 @@ class _Referrers:
         places = np.array([-1, *map(numbers.__getitem__, found)], np.int32)
         return places[used.searchsorted(keys, "right")], tuple(numbers)
 
-    def by_person(self, actions: Columns, people_show_proof: bool) -> Array:
+    def by_person(self, actions: Columns, last_views: Array) -> Array:
         """A scanner's guess follows no link, and loads nothing."""
-        referrers, in_session = actions["referrer"], actions["session"] >= 0
-        way = self._urls.of_referrers("way", referrers)
-        # Scanners put the site's root, or the very page that they try, as their referrer.
-        from_inside = (actions["referring_page"] >= 0) & (
-            in_session | (self._urls.of_referrers("place", referrers) != ROOT)
+        referrers, days, pages = actions["referrer"], days_of(actions["time"]), actions["page"]
+        in_session, way = actions["session"] >= 0, self._urls.of_referrers("way", referrers)
+        # Scanners name the site's root, or the very page that they try.
+        linked = (actions["referring_page"] >= 0) & (actions["referring_page"] != pages)
+        linked &= in_session | (self._urls.of_referrers("place", referrers) != ROOT)
+        from_outside = (way >= SITE) & ~self._site.is_own(referrers, days)
+        from_outside &= in_session | ~np.isin(actions["status"], REFUSED)
+        gone = np.isin(actions["status"], NOT_FOUND) & (actions["time"] > last_views[pages])
+        real_page = (last_views[pages] > 0) & (
+            gone & ~actions["variant"] | (actions["status"] >= 500)
         )
-        from_inside &= actions["referring_page"] != actions["page"]
-        from_outside = (way >= SITE) & ~self._site.is_own(referrers, days_of(actions["time"]))
-        linked = from_inside | from_outside & (in_session | (way == FINDER) | ~actions["guessable"])
-        real_page = self._viewed[actions["page"]] & (actions["status"] >= 500)
-        blind = ~self._site.habits.sends_referrers(days_of(actions["time"]))
-        untestable = (blind | (not people_show_proof)) & (in_session | ~actions["guessable"])
-        return actions["proven"] | linked | real_page | untestable
+        # Where few load assets, a session has passed all tests that there are.
+        untestable = (way <= UNSAID) | (self._loaders <= in_session * FEW_LOADERS)
+        plausible = (from_outside | real_page | untestable) & (in_session | ~actions["guessable"])
+        return actions["proven"] | linked | plausible

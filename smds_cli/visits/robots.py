@@ -11,7 +11,7 @@ LONGEST_NAME = 40
 TOOLS = {"http-library", "browser-automation"}
 """A crawler often names the tool that it is built on, too."""
 _CONTACT = re.compile(r"\+?(?:https?:|www\.)[^\s;)]*|\{\w+\}")
-_NAME = re.compile(r"[^\W\d_][\w.!-]*")
+_NAME = re.compile(r"\b\d*[^\W\d_][\w.!-]*")
 _SAYS_SO = re.compile(r"bot|crawl|spider|scrap|fetch|scan|monitor|check|preview|headless", re.I)
 _OF_BROWSERS = re.compile(
     r"\(.*?(?:\)|$)|\b(?:Mozilla|AppleWebKit|Gecko|Chrome|Safari|Firefox|Version|Mobile)\b\S*"

@@ -6,7 +6,7 @@ import numpy as np
 
 from smds_cli.answers.runs import Runs, runs_of
 from smds_cli.answers.walks import Walks
-from smds_cli.model import Array, Sequences, Sessions
+from smds_cli.model import Array, Sequences, Sessions, run_starts
 
 NEARLY_ALL = 0.9
 MOST, HARDLY_WITHOUT = 0.75, 10
@@ -62,6 +62,27 @@ class Approach:
     @cached_property
     def walks_by_kind(self) -> Walks:
         return Walks(self.by_kind, 0)
+
+    def ends_on_a_required_type(self) -> Array:
+        """If all who convert come last by one type, such as a product: a mask of those who did.
+
+        That view is then part of converting, and not of the browsing before it.
+        """
+        at = np.flatnonzero(~self.required_pages[self.pages])
+        at = at[np.roll(run_starts(self.steps.owners[at]), -1)]
+        kinds, converted = self.kinds[0][self.pages[at]], self.converted[self.steps.owners[at]]
+        if converted.all() or not converted.any():
+            return np.zeros_like(self.converted)
+        elsewhere = kinds != np.bincount(kinds[converted]).argmax()
+        by_chance = elsewhere[~converted].mean() * converted.sum()
+        is_rule = HARDLY_WITHOUT * (elsewhere[converted].sum() + 1) <= by_chance
+        # So it is for those who go on from it into the same last steps, but stop short.
+        goes_on = at + 1 < self.steps.offsets[self.steps.owners[at] + 1]
+        following = np.where(goes_on, self.pages.take(at + 1, mode="clip") + 1, 0)
+        onward = goes_on & (following == np.bincount(following[converted]).argmax())
+        found = np.zeros_like(self.converted)
+        found[self.steps.owners[at[(converted | onward) & ~elsewhere]]] = is_rule
+        return found
 
     def _required(self, runs: Runs, count: int) -> Array:
         converted, total = runs.sums(self.converted), int(self.under_way.sum())

@@ -6,7 +6,7 @@ import numpy as np
 
 from smds_cli.answers.onsets import Course
 from smds_cli.answers.swings import Swing, together
-from smds_cli.model import Labels, Sessions, take
+from smds_cli.model import Array, Labels, Sessions, take
 
 EXPLAINS, WOULD_HAVE_SHOWN = 0.8, 3
 """A segment must hold this share of a change, and the others lack theirs by so many deviations."""
@@ -16,7 +16,7 @@ VAGUE = (None, "unknown")
 
 def segment_behind(swing: Swing, sessions: Sessions, course: Course) -> str | None:
     """As a condition for `--where`."""
-    subject, step = swing
+    subject, step, _ = swing.core or swing
     assert sessions.starts is not None
     rows = take(
         subject.rows, (subject.rows["session"] >= 0) & (course.buckets(subject.rows["time"]) >= 0)
@@ -30,6 +30,7 @@ def segment_behind(swing: Swing, sessions: Sessions, course: Course) -> str | No
     labelled = {key: sessions.attributes[key] for key in KEYS if key != subject.what}
     if subject.what in ("sessions", "channel"):
         labelled["entry"] = _entry_types(sessions)
+    options = []
     for key, (codes, names) in labelled.items():
         now, before = (
             np.bincount(codes[rows["session"][side]], minlength=len(names))
@@ -42,19 +43,22 @@ def segment_behind(swing: Swing, sessions: Sessions, course: Course) -> str | No
             else np.bincount(codes[during], minlength=len(names))
         )
         excess = now - usual * before / max(1, int(before.sum()))
-        best, whole = int((step.direction * excess).argmax()), excess.sum()
-        if not whole or names[best] in VAGUE or not mix.any():
-            continue
-        due = abs(whole) * (1 - mix[best] / mix.sum())
-        shown = step.direction * (whole - excess[best])
-        noise = math.sqrt(max(due, now.sum() - now[best], 1))
-        if (
-            excess[best] / whole >= EXPLAINS
-            and 2 * shown < due
-            and due - shown >= WOULD_HAVE_SHOWN * noise
-        ):
-            return f"{key}={names[best]}"
-    return None
+        order = np.argsort(-step.direction * excess, kind="stable").tolist()
+        for best in (order[:1], order[:2])[: 1 + (key == "channel")]:
+            known = all(names[code] not in VAGUE for code in best)
+            if known and _holds_it(best, step.direction * excess, mix, now):
+                options.append((len(best), f"{key}={','.join(str(names[code]) for code in best)}"))
+    return min(options, key=lambda option: option[0])[1] if options else None
+
+
+def _holds_it(values: list[int], excess: Array, mix: Array, now: Array) -> bool:
+    """Whether these values have most of a change, where the others would have shown their part."""
+    whole = excess.sum()
+    if whole <= 0 or not mix.any():
+        return False
+    due, shown = whole * (1 - mix[values].sum() / mix.sum()), whole - excess[values].sum()
+    noise = math.sqrt(max(due, now.sum() - now[values].sum(), 1))
+    return bool(shown <= min((1 - EXPLAINS) * whole, due / 2, due - WOULD_HAVE_SHOWN * noise))
 
 
 def _entry_types(sessions: Sessions) -> Labels:
@@ -64,7 +68,7 @@ def _entry_types(sessions: Sessions) -> Labels:
 
 def error_behind(swing: Swing, errors: list[Swing]) -> Swing | None:
     """An error that began with a fall, and struck enough people to be its cause."""
-    subject, step = swing
+    subject, step, _ = swing
     for error in errors if step.direction < 0 and subject.what != "error" else ():
         # Only an arrival that fails costs a session.
         struck = 1 if subject.what == "goal" else float((error.subject.rows["session"] < 0).mean())

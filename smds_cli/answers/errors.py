@@ -7,7 +7,6 @@ import numpy as np
 from smds_cli.answers.failing import failure_name, failures_of_people, has_failed
 from smds_cli.answers.scope import Scope
 from smds_cli.answers.slowness import slow_pages
-from smds_cli.answers.statistics import ratio
 from smds_cli.config.clock import DAY, iso
 from smds_cli.model import (
     FAILED_ASSET,
@@ -30,8 +29,10 @@ from smds_cli.visits.lookup import sent_with_success, view_of
 
 KINDS: dict[int, RequestKind] = {FAILED_PAGE: "page", FAILED_ASSET: "asset", POSTED: "post"}
 RECENT = 7 * DAY
-MISSED_CHANCES = 3
-"""An error is over once it would have struck so often again: nineteen times in twenty."""
+UNLIKELY = 0.01
+"""An error is over once more requests in a row have succeeded than luck would give,"""
+MISSED_VISITORS = 8
+"""or after a quiet day, in which it would have struck so many. To miss a live one is worse."""
 MOST_LINKS = 20
 
 
@@ -74,18 +75,8 @@ def _rows(sessions: Sessions, failures: Columns) -> list[Failure]:
     visits = np.sort(np.concatenate([sessions.starts, failures["time"][~inside]]))
     end, requests, visitors = span(visits)[1], np.bincount(groups), different("visitor")
     served, served_since = _served(sessions, firsts, lasts["time"])
-    during, since = np.diff(
-        [
-            visits.searchsorted(times, "right")
-            for times in (firsts["time"], lasts["time"], 0 * requests + end)
-        ],
-        axis=0,
-    )
-    a_day = len(visits) * min(1, DAY / max(1, end - span(visits)[0]))
-    chances = np.maximum(
-        served_since * -np.log1p(-requests / (requests + served + 1)),
-        visitors * ratio(since, np.maximum(during, a_day)),
-    )
+    works_again = ((served + 1) / (requests + served + 1)) ** served_since <= UNLIKELY
+    is_over = works_again | _has_died_down(visits, firsts["time"], lasts["time"], visitors)
     columns = {
         "status": firsts["status"],
         "requests": requests,
@@ -93,7 +84,7 @@ def _rows(sessions: Sessions, failures: Columns) -> list[Failure]:
         "recent_visitors": different("visitor", failures["time"] > end - RECENT),
         "sessions": different("session", inside),
         "left": different("visitor", _is_last_seen(sessions, failures)),
-        "current": (chances < MISSED_CHANCES) & (lasts["time"] > end - RECENT),
+        "current": ~is_over,
     }
     linked = _commonest(groups, failures["link"], sessions.links)
     seen = _commonest(
@@ -118,6 +109,18 @@ def _rows(sessions: Sessions, failures: Columns) -> list[Failure]:
             zip(named, figures, strict=True)
         )
     ]
+
+
+def _has_died_down(visits: Array, firsts: Array, lasts: Array, visitors: Array) -> Array:
+    start, end = span(visits)
+    a_day = len(visits) * min(1, DAY / max(1, end - start))
+    until_last = visits.searchsorted(lasts, "right")
+    pace = visitors / np.maximum(until_last - visits.searchsorted(firsts), a_day)
+    missed, quiet = (
+        pace * (visits.searchsorted(end, "right") - until_last),
+        end - lasts.astype(np.int64),
+    )
+    return (quiet >= RECENT) | (quiet >= min(DAY, (end - start) / 4)) & (missed >= MISSED_VISITORS)
 
 
 def _served(sessions: Sessions, firsts: Columns, last_times: Array) -> tuple[Array, Array]:

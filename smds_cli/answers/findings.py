@@ -58,9 +58,11 @@ def findings(
         *_journeys(changes),
         *_goals(goals),
     ]
+    has_changed = bool(changes.traffic or changes.changes)
     if mine.sessions:
         found += [
-            _Ranked(Rank.PORTRAIT, item) for item in portrait.of_site(mine, profiles, overview)
+            _Ranked(Rank.PORTRAIT, item)
+            for item in portrait.of_site(mine, profiles, overview, has_changed)
         ]
     else:
         found.append(_Ranked(Rank.LOSS, portrait.of_no_sessions(mine)))
@@ -70,7 +72,7 @@ def findings(
         told += [item.finding for item in found if item.rank == rank][:most]
     told = told[:MOST_FINDINGS]
     more = len(found) - len(told)
-    if changes.latest and not (changes.traffic or changes.changes) and len(told) < MOST_FINDINGS:
+    if changes.latest and not has_changed and len(told) < MOST_FINDINGS:
         told.append(
             Finding("changes", f"No clear change in {latest_period(changes)}", no_change(changes))
         )

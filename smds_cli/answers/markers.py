@@ -1,6 +1,6 @@
 """The pages and journeys that go with converting, or against it. docs/goals.md has the method."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from smds_cli.answers.approach import HARDLY_WITHOUT, Approach
 from smds_cli.answers.runs import Runs, runs_of
 from smds_cli.answers.statistics import p_value
-from smds_cli.answers.strata import Comparison, Strata
+from smds_cli.answers.strata import Strata
 from smds_cli.answers.walks import Walks
 from smds_cli.model import Array, Sessions, commonest
 from smds_cli.results.common import Steps
@@ -18,22 +18,24 @@ SIGNIFICANCE, MIN_RATIO = 0.02, 1.25
 FEWEST_SESSIONS, FOLLOWED_UP, MOST_MARKERS = 20, 30, 16
 PROMISING = 2.5
 """In standard deviations, at a first look."""
-MORE_THAN_ITS_PARTS = 9
-"""The statistic by which a journey must differ from each of its two pages."""
+CONFIRMED, MORE_THAN_ITS_PARTS = 2.5**2, 3**2
+"""The statistics that a second look must reach, and a journey against each of its two pages."""
 
 
 class _Candidate(NamedTuple):
     steps: Steps
     holders: Array
     views: Array  # of its pages, for each holder
-    peers: Array | None  # a mask of the pages that a visitor could have seen in its place
+    peers: Array  # a mask of the pages that a visitor could have seen in its place
 
 
 class Markers:
     def __init__(self, approach: Approach) -> None:
         self._approach, self.tested = approach, 0
         self._visitors = np.unique(approach.sessions.visitors, return_inverse=True)[1]
-        self._lengths = self._views_of(~approach.required_pages)
+        self._lengths = (
+            self._views_of(~approach.required_pages) - approach.ends_on_a_required_type()
+        )
         self._groups = np.zeros(len(self._lengths), np.int64)
         self._base = self._now = self._strata(self._lengths)
         self._of_peers: dict[bytes, Strata] = {}
@@ -78,49 +80,59 @@ class Markers:
     def _strength(self, item: _Candidate) -> float:
         """The weakest evidence, however length is counted. Zero if that is not enough."""
         first = self._now.compare(item.holders)
-        if not self._convinces(first, first):
+        if 1 / MIN_RATIO < first.ratio < MIN_RATIO or not self._is_clear(abs(first.statistic)):
             return 0
-        ways = [first, self._now.compare(item.holders, item.views)]
-        if item.peers is not None:
-            if (key := item.peers.tobytes()) not in self._of_peers:
-                self._of_peers[key] = self._strata(self._views_of(item.peers))
-            if 2 * (among := self._of_peers[key].compare(item.holders)).variance >= first.variance:
-                ways.append(among)
+        direction, ways = np.sign(first.statistic), [first]
+        if (key := item.peers.tobytes()) not in self._of_peers:
+            self._of_peers[key] = self._strata(self._views_of(item.peers))
+        if 2 * (among := self._of_peers[key].compare(item.holders)).variance >= first.variance:
+            ways.append(among)
         widening = self._now.repetition(item.holders, self._visitors)
-        ways = [way._replace(statistic=way.statistic / widening) for way in ways]
-        if not all(self._convinces(way, first) for way in ways):
-            return 0
-        return min((way.statistic for way in ways), key=abs)
+        weakest = min(direction * way.statistic for way in ways) / widening
+        # A page that people see on top of their usual ones makes a session longer, but no keener.
+        on_top = direction * self._now.compare(item.holders, item.views).statistic / widening
+        return float(direction * weakest) if self._is_clear(weakest) and on_top >= CONFIRMED else 0
 
-    def _convinces(self, way: Comparison, first: Comparison) -> bool:
-        large = way.ratio >= MIN_RATIO if first.statistic > 0 else way.ratio <= 1 / MIN_RATIO
-        return large and self.tested * p_value(way.statistic) <= SIGNIFICANCE
+    def _is_clear(self, statistic: float) -> bool:
+        return statistic > 0 and self.tested * p_value(statistic) <= SIGNIFICANCE
 
     def _candidates(self) -> Iterator[_Candidate]:
         approach, (codes, _) = self._approach, self._approach.kinds
         sizes = np.bincount(codes + 1, minlength=len(approach.by_kind.pages) + 1)[1:]
         free_pages, free_kinds = ~approach.required_pages, ~approach.required_kinds
         outside_required = free_pages & free_kinds[codes]
+
+        def peers_of(page: int) -> Array:
+            return codes == codes[page] if sizes[codes[page]] > 1 else outside_required
+
         for [page] in self._promising(approach.of_pages, free_pages):
-            peers = codes == codes[page] if sizes[codes[page]] > 1 else outside_required
-            yield self._single(approach.by_page.pages[page], np.arange(len(codes)) == page, peers)
+            yield self._single(
+                approach.by_page.pages[page], np.arange(len(codes)) == page, peers_of(page)
+            )
         for [kind] in self._promising(approach.of_kinds, free_kinds & (sizes > 1)):
             yield self._single(approach.by_kind.pages[kind], codes == kind, outside_required)
-        yield from self._journeys(approach.by_page, free_pages, free_pages)
+        yield from self._journeys(approach.by_page, free_pages, free_pages, peers_of)
         if (sizes > 1).any():
-            yield from self._journeys(approach.by_kind, free_kinds, sizes > 1)
+            yield from self._journeys(
+                approach.by_kind, free_kinds, sizes > 1, lambda _: outside_required
+            )
 
     def _single(self, name: str, pages: Array, peers: Array) -> _Candidate:
         views = self._views_of(pages)
         return _Candidate([[name]], np.flatnonzero(views), views[views > 0], peers)
 
-    def _journeys(self, level: Sessions, free: Array, needed: Array) -> Iterator[_Candidate]:
+    def _journeys(
+        self, level: Sessions, free: Array, needed: Array, peers_of: Callable[[int], Array]
+    ) -> Iterator[_Candidate]:
         walks = Walks(level, 0)
         for pair in self._promising(runs_of(level.sequences, 2, free), needed):
             holders = walks.holding(pair)
             if all(self._stands_out(holders, walks.holding([page])) for page in pair):
-                steps = [[level.pages[page]] for page in pair]
-                yield _Candidate(steps, holders, np.full(len(holders), len(pair)), None)
+                steps, peers = (
+                    [[level.pages[page]] for page in pair],
+                    peers_of(pair[0]) | peers_of(pair[1]),
+                )
+                yield _Candidate(steps, holders, np.full(len(holders), len(pair)), peers)
 
     def _stands_out(self, holders: Array, among: Array) -> bool:
         strata = Strata(self._approach.converted[among], self._lengths[among], self._groups[among])

@@ -13,9 +13,9 @@ from smds_cli.model import Array, distinct
 USUAL_SWING, SWING_DAYS = 0.12, 4
 """How much a count is assumed to swing from day to day, and how many days that is worth."""
 SPARE_FREEDOM, CRITICAL_Z = 12, 4.5
-CLEARLY_OVER = 10
-"""By this much a change that has ended must fit better than one that goes on."""
-PARTLY_CHANGED = 3  # standard deviations
+CLEARLY = 10
+"""By this statistic an ended change must beat one that goes on, and an evening the others."""
+PARTLY_CHANGED, LAST_PART = 2.5, 0.3  # in standard deviations, and of a day
 MOST_CLOSED = 31
 """In a latest period of more days or hours, only changes that last are looked for."""
 
@@ -45,6 +45,12 @@ class Course:
         pairs = distinct((buckets << 32 | visitors)[buckets >= 0])
         return np.bincount(pairs >> 32, minlength=len(self)) * (self.logged > 0)
 
+    def tries(self, lasting: bool) -> int:
+        """Bonferroni's factor. Changes that last have half of the bound, and those that end."""
+        stops = self.stretches[1]
+        kinds = len(distinct(stops == len(self)))
+        return max(1, kinds * int(np.count_nonzero((stops == len(self)) == lasting)))
+
     @cached_property
     def stretches(self) -> tuple[Array, Array]:
         """The starts and stops that are tried. Those that last to the end come first."""
@@ -73,6 +79,7 @@ class Step(NamedTuple):
     ratio: float  # likewise the nearest to 1
     observed: int
     expected: float  # in that stretch, at the level outside it
+    dispersion: float
 
     @property
     def direction(self) -> int:
@@ -101,7 +108,7 @@ def find_step(
         return None
     best, lasting = int(scores.argmax()), int((scores * (stops == len(course))).argmax())
     swing = _fit(counts, yardsticks[0], starts[best], stops[best]).dispersion
-    best = best if scores[best] - scores[lasting] >= CLEARLY_OVER * swing else lasting
+    best = best if scores[best] - scores[lasting] >= CLEARLY * swing else lasting
     return (
         measure(course, counts, yardsticks, int(starts[best]), int(stops[best]))
         if scores[best]
@@ -113,17 +120,44 @@ def measure(
     course: Course, counts: Array, yardsticks: list[Yardstick], start: int, stop: int
 ) -> Step:
     fits = [_fit(counts, stick, start, stop) for stick in yardsticks]
-    leanings = (_leanings(counts, stick, start, stop) for stick in yardsticks)
+    # A weekday with none in the stretch says nothing, and would only blur the others.
+    leanings = (
+        _leanings(counts * np.isin(stick.groups, stick.groups[start:stop]), stick, start, stop)
+        for stick in yardsticks
+    )
     statistic = min(
         (float(lean) / fit.dispersion for lean, fit in zip(leanings, fits, strict=True)), key=abs
     )
     nearest = (min if statistic > 0 else max)(fit.ratio for fit in fits)
-    usual, _, swing = fits[0]
-    early = np.sign(statistic) * (counts[start - 1] - usual[start - 1])
-    began_earlier = early > PARTLY_CHANGED * math.sqrt(swing * usual[start - 1]) > 0
-    observed, expected = int(counts[start:stop].sum()), float(usual[start:stop].sum())
-    start -= int(began_earlier and not course.onset_given)
-    return Step(start, stop, float(statistic), nearest, observed, expected)
+    observed, expected = int(counts[start:stop].sum()), float(fits[0].usual[start:stop].sum())
+    return Step(
+        start, stop, float(statistic), float(nearest), observed, expected, fits[0].dispersion
+    )
+
+
+def with_first_day(
+    step: Step, course: Course, counts: Array, stick: Yardstick, times: Array
+) -> Step:
+    """A change that began in the afternoon shows only in part on its first day."""
+    day = step.start - 1
+    if course.onset_given or day < 1:
+        return step
+    before = np.arange(len(course)) < day
+    has_like = (stick.groups[before] == stick.groups[day]).any()
+    usual = (
+        _rates(counts, stick._replace(groups=stick.groups * has_like), before)[day]
+        * stick.exposure[day]
+    )
+    by_count = (
+        step.direction * (counts[day] - usual)
+        > PARTLY_CHANGED * math.sqrt(step.dispersion * usual)
+        > 0
+    )
+    buckets = course.buckets(times)
+    is_late = course.edges[buckets + 1] - times <= np.diff(course.edges)[buckets] * LAST_PART
+    earlier, then = is_late[(buckets >= 0) & (buckets < day)], is_late[buckets == day]
+    evening = deviance(then.sum(), len(then), (earlier.sum() + 1) / (len(earlier) + 2))
+    return step._replace(start=day) if by_count or step.direction * evening > CLEARLY else step
 
 
 def _rates(counts: Array, stick: Yardstick, used: Array) -> Array:

@@ -111,7 +111,7 @@ def _course(
     )
     weekdays, hours = np.array([(moment.weekday(), moment.hour) for moment in moments]).T
     like_days = (weekdays >= SATURDAY).astype(np.int64)
-    like_times = weekdays if len(moments) >= 2 * WEEK_DAYS else like_days
+    like_times = weekdays if len(moments) >= 3 * WEEK_DAYS else like_days
     times, clock = _logged_clock(seen, int(edges[0]), int(edges[-1]))
     logged = np.diff(np.interp(edges, times, clock)) / np.diff(edges)
     return Course(

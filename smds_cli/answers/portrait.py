@@ -21,8 +21,15 @@ TREND_HEADLINES = {
 }
 
 
-def of_site(mine: MineResult, profiles: ProfilesResult, overview: Overview) -> list[Finding]:
-    return [*_journeys(mine), *_profiles(profiles), *_entry(overview, mine.sessions)]
+def of_site(
+    mine: MineResult, profiles: ProfilesResult, overview: Overview, has_changed: bool
+) -> list[Finding]:
+    """Where traffic or a journey `has_changed`, the profiles' trends would only tell that again."""
+    return [
+        *_journeys(mine),
+        *(() if has_changed else _profiles(profiles)),
+        *_entry(overview, mine.sessions),
+    ]
 
 
 def of_no_sessions(mine: MineResult) -> Finding:
@@ -52,6 +59,7 @@ def _journeys(mine: MineResult) -> Iterator[Finding]:
         for step in range(2, len(journey.steps))
         if journey.reached[step] >= USUAL_WAY_ON * journey.reached[step - 1]
         and journey.steps[step] not in journey.steps[:step]  # one more post is no way on
+        and journey.steps[step] != ["/"]
     ]
     if leaks and (leak := max(leaks, key=lambda leak: leak[0]))[0] >= FEWEST_SESSIONS:
         lost, step, journey = leak

@@ -1,19 +1,21 @@
 """Finds the changes in totals, channels, entry pages, errors and goals, and tells each once."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable
-from statistics import NormalDist
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from smds_cli.answers.onsets import Course, Step, Yardstick, find_step, measure
+from smds_cli.answers.onsets import Course, Step, Yardstick, find_step, measure, with_first_day
 from smds_cli.answers.statistics import moved, p_value
 from smds_cli.answers.subjects import FEWEST, Subject, Subjects
 from smds_cli.config.settings import Settings
 from smds_cli.model import Array, Sessions, distinct, take
 
 ERROR_CLASSES, MOST_PARTS = (4, 5), 3
+WORTH_A_LOOK = 4  # a bare statistic
 LEAST_REST = 0.05
 """A channel with nearly all sessions is no part of the traffic, but the whole."""
 CHANNEL_EDGE = 1.2
@@ -24,6 +26,7 @@ the channel that it came by."""
 class Swing(NamedTuple):
     subject: Subject
     step: Step
+    core: Swing | None = None  # the same, without the sessions of other changes
 
 
 class Swings:
@@ -41,13 +44,18 @@ class Swings:
         self._errors, self._goals = list(subjects.errors()), list(subjects.goals(settings))
         self._nobody = np.zeros(len(sessions) + 1, np.bool_)  # one spare, for no session
         self._totals = self._counts(subjects.total, self._nobody)
-        self.tested = 1 + len(ERROR_CLASSES) + len([*self._parts, *self._errors, *self._goals])
-        # The journeys have the other half of the bound.
-        self._tests = 2 * self.tested * max(1, len(course.stretches[0]))
-        self._least = NormalDist().inv_cdf(settings.changes.significance / self._tests / 2) ** 2
+        self._of_a_kind = Counter(
+            item.what for item in (subjects.total, *self._parts, *self._errors, *self._goals)
+        )
+        self._of_a_kind["error"] += len(ERROR_CLASSES)
+        self._significance = settings.changes.significance
 
-    def corrected(self, step: Step) -> float:
-        return min(1, self._tests * p_value(step.statistic))
+    def corrected(self, subject: Subject, step: Step) -> float:
+        """The journeys have half of the bound, and each kind of subject a like part of the rest."""
+        tests = 2 * len(self._of_a_kind) * self._of_a_kind[subject.what]
+        return min(
+            1, tests * self._course.tries(step.stop == len(self._course)) * p_value(step.statistic)
+        )
 
     def parts(self) -> list[Swing]:
         """From the smallest on, each must still show without the sessions of the others."""
@@ -75,7 +83,8 @@ class Swings:
         )
         whole = whole._replace(start=rest.start, statistic=rest.statistic)
         large = moved(1, whole.ratio, math.sqrt(self._min_ratio)) == rest.direction
-        return [Swing(subject, whole)] if large else []
+        core = Swing(replace(subject, rows=take(subject.rows, ~explained[:-1])), rest)
+        return [Swing(subject, whole, core)] if large else []
 
     def goals(self) -> list[Swing]:
         return self._found(self._goals)
@@ -137,8 +146,9 @@ class Swings:
                 others = self._counts(self._subjects.total, apart)
             if others.sum() < LEAST_REST * counts.sum():
                 return None
-        step = find_step(course, counts, self._yardsticks(subject, counts, others), self._least)
-        if step is None or abs(step.statistic) < self._least:
+        yardsticks = self._yardsticks(subject, counts, others)
+        step = find_step(course, counts, yardsticks, WORTH_A_LOOK)
+        if step is None or self.corrected(subject, step) > self._significance:
             return None
         least_ratio = math.sqrt(self._min_ratio) if subject.what == "sessions" else self._min_ratio
         buckets = course.buckets(subject.rows["time"])
@@ -159,7 +169,8 @@ class Swings:
                 or moved(before, after, math.sqrt(least_ratio)) == step.direction
             )
         )
-        return step if holds else None
+        times = subject.rows["time"][~without[subject.rows["session"]]]
+        return with_first_day(step, course, counts, yardsticks[0], times) if holds else None
 
     def _yardsticks(self, subject: Subject, counts: Array, others: Array) -> list[Yardstick]:
         """A part must change both by the clock and against the other sessions."""

@@ -25,7 +25,7 @@ def over_time(
     errors, rows = [swing for swing in found if swing.subject.what == "error"], []
     first, middle, end = course.edges[[0, course.middle, -1]].tolist()
     for swing in found:
-        (subject, step), cause = swing, error_behind(swing, errors)
+        (subject, step, _), cause = swing, error_behind(swing, errors)
         times, (since, until) = subject.rows["time"], course.edges[[step.start, step.stop]]
         logged = max(1, int(np.count_nonzero(course.logged[step.start : step.stop])))
         observed = int(within(times, (since, until)).sum())
@@ -46,14 +46,14 @@ def over_time(
                 since=round(observed / logged, 1),
                 segment=segment_behind(swing, sessions, course),
                 cause=found.index(cause) if cause else None,
-                p_value=float(f"{swings.corrected(step):.2g}"),
+                p_value=float(f"{swings.corrected(subject, step):.2g}"),
             )
         )
     return rows
 
 
 def _urgency(swing: Swing, course: Course) -> int:
-    subject, step = swing
+    subject, step, _ = swing
     is_bad = (step.direction > 0) == (subject.what == "error")
     if step.stop < len(course) or subject.is_asset:
         return 3

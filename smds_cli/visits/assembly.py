@@ -103,7 +103,7 @@ def assemble(store: Store, settings: Settings, outcome: Outcome, threads: Execut
     entries |= {name: visits[name][chosen] for name in ("agent", "campaign")}
     loaders = np.count_nonzero(visits["loaded"]) / max(1, len(ends))
     return Assembled(
-        sessions, names, entries, steps, proof_asked, inferred, machines.columns(), proven
+        sessions, names, entries, steps, proof_asked, inferred, machines.columns(), loaders
     )
 
 
@@ -121,7 +121,7 @@ def _of_people(
     for cleaned in read_slices(store, threads, views=False):
         spool.append(cleaned.visits)
     verdicts, proof_asked = proof.judge(spool.columns(), settings)
-    wanted = ("visitor", "time", "length", "agent", "campaign", "loaded", "followed")
+    wanted = ("visitor", "time", "length", "agent", "campaign", "loaded")
     views = Spool(TYPES[0], room)
     visits = Spool({name: VISIT_TYPES[name] for name in wanted}, room)
     actions, people = Spool(ACTION_TYPES, room // 2), 0

@@ -1,6 +1,7 @@
 """What changed, when, and for whom. docs/changes.md has the method."""
 
 from collections.abc import Callable
+from concurrent.futures import Executor
 
 from smds_cli.answers import traffic
 from smds_cli.answers.echoes import Echoes
@@ -16,7 +17,11 @@ from smds_cli.visits.selection import conditions, segment_of
 
 
 def changes(
-    scope: Scope, clusters: Callable[[], Clusters], question: ChangesQuestion, settings: Settings
+    scope: Scope,
+    clusters: Callable[[], Clusters],
+    question: ChangesQuestion,
+    settings: Settings,
+    threads: Executor,
 ) -> ChangesResult:
     """`clusters` is called only if there are two periods to compare."""
     sessions, calendar = scope.sessions, scope.calendar
@@ -31,7 +36,9 @@ def changes(
     except NoComparisonError as obstacle:
         result.note = str(obstacle)
         return result
-    journeys, result.tested = changed_journeys(sessions, periods, clusters(), calendar, settings)
+    journeys, result.tested = changed_journeys(
+        sessions, periods, clusters(), calendar, settings, threads
+    )
     if course := periods.course:
         swings = Swings(sessions, course, periods.caution is None, settings)
         found, journeys = Echoes(sessions, periods, settings.pages.ignore_case).told_once(

@@ -1,7 +1,8 @@
 """Finds the journeys that are new, rising, falling or gone."""
 
 from collections.abc import Sequence
-from itertools import batched
+from concurrent.futures import Executor
+from itertools import batched, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -30,7 +31,12 @@ class Moved(NamedTuple):
 
 
 def changed_journeys(
-    sessions: Sessions, periods: Periods, clusters: Clusters, calendar: Calendar, settings: Settings
+    sessions: Sessions,
+    periods: Periods,
+    clusters: Clusters,
+    calendar: Calendar,
+    settings: Settings,
+    threads: Executor,
 ) -> tuple[list[Moved], int]:
     """The changes, the clearest first, and the number of journeys that were tested."""
     # Only sessions of several pages can hold a journey. The baseline's come first.
@@ -44,8 +50,7 @@ def changed_journeys(
     levels = [Level(sessions, split, None)]
     levels += [Level(sessions.by_type, split, several)] if several.any() else []
     tested = sum(
-        level.propose(alignments, latest_share, settings)
-        for level, alignments in zip(levels, clusters, strict=False)
+        threads.map(Level.propose, levels, clusters, repeat(latest_share), repeat(settings))
     )
     judge = Judge(
         is_latest=is_latest,
@@ -56,7 +61,7 @@ def changed_journeys(
         tested=2 * tested,  # the traffic has the other half of the bound
         settings=settings.changes,
     )
-    shifts = told_once(judge, *(level.shifts(judge, settings) for level in levels))
+    shifts = told_once(judge, *threads.map(Level.shifts, levels, repeat(judge), repeat(settings)))
     described: list[tuple[Shift, Moved]] = []
     for level, some in zip(levels, shifts, strict=False):
         for part in batched(some, AT_ONCE, strict=False):

@@ -157,7 +157,11 @@ def with_first_day(
     is_late = course.edges[buckets + 1] - times <= np.diff(course.edges)[buckets] * LAST_PART
     earlier, then = is_late[(buckets >= 0) & (buckets < day)], is_late[buckets == day]
     evening = deviance(then.sum(), len(then), (earlier.sum() + 1) / (len(earlier) + 2))
-    return step._replace(start=day) if by_count or step.direction * evening > CLEARLY else step
+    if not by_count and step.direction * evening <= CLEARLY:
+        return step
+    return step._replace(
+        start=day, observed=step.observed + int(counts[day]), expected=step.expected + float(usual)
+    )
 
 
 def _rates(counts: Array, stick: Yardstick, used: Array) -> Array:

@@ -95,6 +95,7 @@ def changes(stages: Stages, question: ChangesQuestion) -> ChangesResult:
             lambda: (stages.clusters[1], stages.alignments_by_type),
             question,
             stages.run.settings,
+            stages.run.workers.threads,
         )
 
     return remembered(stages, ChangesResult, compute, question)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import jinja2
 from markupsafe import Markup
 
-from smds_cli import wording
+from smds_cli import telling, wording
 from smds_cli.config.clock import zone_named
 from smds_cli.render.html import charts, flow
 from smds_cli.render.html.branches import strongest_branches
@@ -52,7 +52,8 @@ def render(result: ReportResult, where: Sequence[str] = ()) -> bytes:
         "counted": wording.counted,
         "name": _name,
     }
-    environment.globals |= {"charts": charts, "flow": flow, "wording": wording, "zip": zip}
+    environment.globals |= {"charts": charts, "flow": flow, "zip": zip}
+    environment.globals |= {"telling": telling, "wording": wording}
     template, facts = environment.get_template("report.html"), _facts(result) | {"where": where}
     for limits in LIMITS:
         branches, patterns_left_out = strongest_branches(result.mine.tree, limits.tree_nodes)

@@ -98,9 +98,3 @@ def lines(some: list[Visit], assets: bool = True) -> list[str]:
                 told = f'"{came_from}" "{AGENTS[visit.device]}" {item.ms / 1000:.3f}'
                 rows.append((second, f"{client} - - [{stamp}] {asked} {told}\n"))
     return [line for _, line in sorted(rows, key=lambda row: row[0])]
-
-
-FORMAT = (
-    '$remote_addr - $remote_user [$time_local] "$request" $status $body_bytes_sent '
-    '"$http_referer" "$http_user_agent" $request_time'
-)

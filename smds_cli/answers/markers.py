@@ -90,7 +90,8 @@ class Markers:
         widening = self._now.repetition(item.holders, self._visitors)
         weakest = min(direction * way.statistic for way in ways) / widening
         # A page that people see on top of their usual ones makes a session longer, but no keener.
-        on_top = direction * self._now.compare(item.holders, item.views).statistic / widening
+        own_views = np.minimum(item.views, self._lengths[item.holders] - 1).clip(0)
+        on_top = direction * self._now.compare(item.holders, own_views).statistic / widening
         return float(direction * weakest) if self._is_clear(weakest) and on_top >= CONFIRMED else 0
 
     def _is_clear(self, statistic: float) -> bool:

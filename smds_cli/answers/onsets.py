@@ -93,7 +93,8 @@ class Step(NamedTuple):
 class _Fit(NamedTuple):
     usual: Array  # for each bucket
     ratio: float
-    dispersion: float
+    swing: float  # the variance over the mean, as found
+    dispersion: float  # and as it may be, given how few days showed it
 
 
 def find_step(
@@ -107,7 +108,7 @@ def find_step(
     if not scores.any() or scores.max() < least:
         return None
     best, lasting = int(scores.argmax()), int((scores * (stops == len(course))).argmax())
-    swing = _fit(counts, yardsticks[0], starts[best], stops[best]).dispersion
+    swing = _fit(counts, yardsticks[0], starts[best], stops[best]).swing
     best = best if scores[best] - scores[lasting] >= CLEARLY * swing else lasting
     return (
         measure(course, counts, yardsticks, int(starts[best]), int(stops[best]))
@@ -192,10 +193,10 @@ def _fit(counts: Array, stick: Yardstick, start: int, stop: int) -> _Fit:
     squares = 4 * np.square(np.sqrt(counts + 3 / 8) - np.sqrt(fitted + 3 / 8))[telling].sum()
     freedom = max(0, int(telling.sum()) - len(distinct(stick.groups[telling & ~inside])) - 1)
     assumed = stick.least_dispersion + USUAL_SWING**2 * counts.mean()
-    dispersion = (squares + SWING_DAYS * assumed) / (freedom + SWING_DAYS)
-    dispersion = max(
-        stick.least_dispersion, dispersion * allowance(freedom + SPARE_FREEDOM, CRITICAL_Z)
+    found = (squares + SWING_DAYS * assumed) / (freedom + SWING_DAYS)
+    swing, dispersion = (
+        max(stick.least_dispersion, found * factor)
+        for factor in (1, allowance(freedom + SPARE_FREEDOM, CRITICAL_Z))
     )
-    return _Fit(
-        np.where(paired, usual, counts), observed / expected if expected else math.inf, dispersion
-    )
+    factor = observed / expected if expected else math.inf
+    return _Fit(np.where(paired, usual, counts), factor, swing, dispersion)

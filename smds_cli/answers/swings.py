@@ -166,7 +166,7 @@ class Swings:
             # What began long ago has become the baseline.
             and (
                 step.start >= course.middle
-                or moved(before, after, math.sqrt(least_ratio)) == step.direction
+                or moved(before, after, self._min_ratio) == step.direction
             )
         )
         times = subject.rows["time"][~without[subject.rows["session"]]]

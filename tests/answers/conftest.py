@@ -3,6 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 import smds_cli
+from benchmarks import shop
 from tests.answers.traffic import planted, steady, write_log
 
 
@@ -14,3 +15,14 @@ def site(tmp_path_factory):
     failures = write_log(log, visits, failing=17)
     report = smds_cli.report(log, output=folder / "out")
     return SimpleNamespace(log=log, visits=visits, failures=failures, report=report)
+
+
+@pytest.fixture
+def shop_log(tmp_path):
+    """Writes the visits of the made-up shop."""
+
+    def write(visits, **options):
+        (tmp_path / "shop.log").write_text("".join(shop.lines(visits, **options)))
+        return tmp_path / "shop.log"
+
+    return write

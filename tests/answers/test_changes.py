@@ -24,7 +24,9 @@ def rows(result):
 
 
 def test_steady_traffic_is_quiet(changes):
-    assert sum(not changes(steady(seed, 1500, 35)).changes for seed in range(40)) >= 39
+    """benchmarks/incidents.py tries a hundred seeds."""
+    results = (changes(steady(seed, 1500, 35)) for seed in range(15))
+    assert not any(result.changes or result.traffic for result in results)
 
 
 def test_a_change_spread_over_a_types_pages_is_one_route(changes):
@@ -77,6 +79,7 @@ def test_what_is_no_change(changes, case):
     result = changes(visits, **settings)
     assert result.tested
     assert rows(result) == []
+    assert [row.name for row in result.traffic] == (["/viral"] if "flood" in case else [])
 
 
 @pytest.mark.parametrize("day", [-30, 38, 65])

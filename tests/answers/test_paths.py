@@ -73,3 +73,29 @@ def test_itemsets_are_not_each_others_neighbours(write):
         ["1"],
         ["4"],
     ]
+
+
+def test_the_link_followed_is_not_the_page_before_after_back(write):
+    site = "https://shop.example"
+    steps = [("/list", "-"), ("/a", f"{site}/list"), ("/b", f"{site}/list")]
+    lines = [
+        line(page, 20 * step + 900 * client, f"192.0.2.{client}", referrer=referrer)
+        for client in range(8)
+        for step, (page, referrer) in enumerate(steps)
+    ]
+    page = smds_cli.paths(write(lines), pages="/b").page
+    assert [to_builtins(side.pages) for side in (page.before, page.linked_from)] == [
+        [{"page": "/a", "count": 8}],
+        [{"page": "/list", "count": 8}],
+    ]
+
+
+def test_a_page_with_no_views_says_where_its_lines_went(write, smds):
+    lines = [line("/a"), line("/x", 9, status=301), line("/x", 20, method="HEAD"), line("/x", 9000)]
+    lines += [line("/x", n, "192.0.2.9", agent="curl/8.0") for n in range(2)]
+    result = smds_cli.paths(log := write(lines), pages="/x", where="entry=/a")
+    assert result.unviewed == {
+        "/x": {"bot.named": 2, "method": 1, "not_selected": 1, "redirect": 1}
+    }
+    assert "redirect" in smds("paths", log, "--page", "/x", "--where", "entry=/a").out
+    assert "is an asset" in smds("paths", log, "--page", "/a.png").err

@@ -5,6 +5,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
+from smds_cli.answers.portrait import of_site
 from smds_cli.cli import run
 from smds_cli.render.html.branches import strongest_branches
 from smds_cli.render.html.report import render
@@ -78,17 +79,18 @@ def test_input_without_times(tmp_path, capsys, name, text, note):
 
 
 def test_the_findings_quote_true_numbers(site):
-    texts = {finding.headline: finding for finding in site.report.findings}
+    report = site.report
+    described = of_site(report.mine, report.profiles, report.overview, has_changed=True)
+    texts = {finding.headline: finding for finding in report.findings + described}
     typed = [(*visit[:2], list(map(naive.type_of, visit[2]))) for visit in site.visits]
     for headline in ("A new journey has appeared", "The busiest of the main routes"):
         steps = [page for [page] in texts[headline].steps]
         count = 60 if "new" in headline else len(naive.holders(typed, steps))
         assert texts[headline].text.startswith(f"{count:,} sessions")
-    [[source], [target]], text = (
-        texts["A page leads to an error"].steps,
-        texts["A page leads to an error"].text,
-    )
-    assert f" {site.failures.count((source, target, int(text[-4:-1])))} times" in text
+    for headline, status in (("A page is failing", 500), ("A page leads to an error", 404)):
+        page = texts[headline].pages[0]
+        met = [failure[1:] for failure in site.failures].count((page, status))
+        assert texts[headline].text.startswith(f"{page} gave error {status} to {met} visitors")
     [[entry]] = texts["The main way in"].steps
     assert texts["The main way in"].text.startswith(
         f"{sum(v[2][0] == entry for v in site.visits):,} "

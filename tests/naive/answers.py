@@ -59,6 +59,7 @@ def neighbours(visits, failures, glob, top):
         "exits": sum(at == len(pages) - 1 for pages, at in views),
         "before": ranking([pages[at - 1] for pages, at in views if at], top),
         "after": ranking([pages[at + 1] for pages, at in views if pages[at + 1 :]], top),
+        "linked_from": ranking([], top),  # these logs have no referrers
         "failed_from": failed([f for f in failures if fnmatchcase(f[0], glob)], top),
         "failed_for": failed([f for f in failures if fnmatchcase(f[1], glob)], top),
     }

@@ -27,3 +27,7 @@ bots:
 
 sessions:
   timeout_minutes: 30
+
+goals:                        # the first is the default
+  sale: /thanks
+  basket: POST /cart/items

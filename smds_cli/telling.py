@@ -3,9 +3,10 @@
 from smds_cli.results.changes import Change, ChangesResult, TrafficChange
 from smds_cli.results.common import Steps
 from smds_cli.results.errors import Failure
-from smds_cli.wording import CHANNELS, counted, latest_period, local_day, percent, spelled
+from smds_cli.wording import CHANNELS, counted, dates, latest_period, percent, spelled
 
 MOVES = {"new": "appeared", "rising": "rose", "falling": "fell", "gone": "stopped"}
+NOUNS = {"page": "page", "asset": "file", "post": "form"}
 STEPS_IN_A_SENTENCE = 2
 
 
@@ -20,7 +21,7 @@ def subject(row: TrafficChange) -> str:
     """What was counted, as the start of a sentence."""
     if row.what == "error":
         pages = row.name or f"several pages, such as {row.pages[0]},"
-        return f"Visits with error {row.status} on {pages}"
+        return f"Visits with error {row.status} on {'POST ' * (row.request == 'post')}{pages}"
     return {
         "sessions": "Sessions",
         "channel": f"Sessions from the {CHANNELS.get(str(row.name), row.name)} channel",
@@ -30,24 +31,21 @@ def subject(row: TrafficChange) -> str:
 
 
 def traffic_headline(row: TrafficChange) -> str:
-    rose = row.change in ("new", "rising")
     if row.what == "error":
-        noun = "file" if row.is_asset else "page" if row.name else "part of the site"
-        if rose:
+        noun = NOUNS[row.request] if row.request else "part of the site"
+        if row.rose:
             return f"A {noun} failed for a while" if row.ended else f"A {noun} has started to fail"
         return (
-            f"A {noun} {'failed' if row.ended else 'fails'} less often"
-            if row.ended or row.change != "gone"
-            else "An error has stopped"
+            "An error has stopped"
+            if row.change == "gone" and not row.ended
+            else "An error has eased"
         )
     noun = {
         "sessions": "Traffic",
-        "channel": f"Traffic from {CHANNELS.get(str(row.name), row.name)}",
+        "channel": f"Traffic by the {CHANNELS.get(str(row.name), row.name)} channel",
         "entry": "Traffic to an entry page",
         "goal": "Conversions",
     }[row.what]
-    if row.name in ("direct", "paid", "referral", "social", "unknown") and row.what == "channel":
-        noun = f"{row.name.capitalize()} traffic"
     return f"{noun} {MOVES[row.change]}" + (" for a while" if row.ended else "")
 
 
@@ -60,20 +58,18 @@ def traffic_sentence(row: TrafficChange, result: ChangesResult) -> str:
 
 def _moved(row: TrafficChange, result: ChangesResult) -> str:
     assert result.period and row.began and row.usual is not None and row.since is not None
-    each = "an hour" if result.period.endswith("h") else "a day"
-    on = "at" if ":" in row.began else "on"
-    verb = "rose" if row.change in ("new", "rising") else "fell"
+    each, unit = ("an", "hour") if result.period.endswith("h") else ("a", "day")
     text = (
-        f"{subject(row)} {verb} from {_about(row.usual)} to {_about(row.since)} {each} {on} "
-        f"{row.began}"
+        f"{subject(row)} {'rose' if row.rose else 'fell'} from {_about(row.usual)} to "
+        f"{_about(row.since)} {each} {unit} {_on(row.began)}"
     )
     if row.ended:
-        text += (
-            ", for that " + each.split()[1] + " alone"
-            if row.ended == row.began
-            else f", up to {row.ended}"
-        )
+        text += f", for that {unit} alone" if row.ended == row.began else f", up to {row.ended}"
     return text + (f", mostly among the sessions with {row.segment}." if row.segment else ".")
+
+
+def _on(label: str) -> str:
+    return f"{'at' if ':' in label else 'on'} {label}"
 
 
 def _about(rate: float) -> str:
@@ -81,34 +77,31 @@ def _about(rate: float) -> str:
 
 
 def journey_sentence(item: Change, result: ChangesResult) -> str:
+    assert result.latest
     after = f"{counted(item.after, 'session')} ({percent(item.share_after)})"
     before = f"{percent(item.share_before)} of sessions" if item.before else "none"
-    began = (
-        f" The change began {'at' if ':' in item.began else 'on'} {item.began}."
-        if item.began
-        else ""
+    when = (
+        f"The change began {_on(item.began)}" if item.began else f"That was {result.latest.label}"
     )
     return (
         f"{after if item.after else 'No session'} went {way(item.steps)} in "
-        f"{latest_period(result)}, "
-        f"against {before} before.{began}"
+        f"{latest_period(result)}, against {before} before. {when}."
     )
 
 
-def seen(failure: Failure, timezone: str) -> str:
-    first, last = (local_day(stamp, timezone) for stamp in (failure.first, failure.last))
-    return f"on {first}" if first == last else f"from {first} to {last}"
+def request(failure: Failure) -> str:
+    return f"POST {failure.page}" if failure.kind == "post" else failure.page
 
 
 def failure_sentence(failure: Failure, timezone: str) -> str:
-    request = f"POST {failure.page}" if failure.kind == "post" else failure.page
+    toll = failure.spell if failure.spell and failure.is_breakdown else failure
     answer = f"error {failure.status}" if failure.status >= 400 else "no answer"
     text = (
-        f"{request} gave {answer} to {counted(failure.visitors, 'visitor')} "
-        f"{seen(failure, timezone)}"
+        f"{request(failure)} gave {answer} to {counted(toll.visitors, 'visitor')} "
+        f"{dates(toll.first, toll.last, timezone)}"
     )
-    if failure.kind != "asset" and failure.left:
-        text += f", and {failure.left:,} of them left"
+    if failure.kind != "asset" and toll.left:
+        text += f", and {toll.left:,} of them left"
     source = main_link(failure)
     text += f". Most came from {source}." if source else "."
     return text if failure.current else text + " It has not happened since."

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from smds_cli.config.clock import zone_named
 from smds_cli.results.changes import ChangesResult
-from smds_cli.results.common import Steps
+from smds_cli.results.common import Result, Steps
 from smds_cli.results.profiles import Profile
 
 CHANNELS = {"ai": "AI"}
@@ -31,6 +31,20 @@ def spelled(steps: Steps) -> str:
 
 def local_day(stamp: str, timezone: str) -> str:
     return f"{datetime.fromisoformat(stamp).astimezone(zone_named(timezone)):%Y-%m-%d}"
+
+
+def dates(first: str, last: str, timezone: str) -> str:
+    days = local_day(first, timezone), local_day(last, timezone)
+    return f"on {days[0]}" if days[0] == days[1] else f"from {days[0]} to {days[1]}"
+
+
+def whole_log(result: Result) -> str:
+    """Its dates after a space, if it has any."""
+    return (
+        f" {dates(result.start, result.end, result.timezone)}"
+        if result.start and result.end
+        else ""
+    )
 
 
 def size(count: int | None) -> str:

@@ -8,7 +8,7 @@ from smds_cli.answers.onsets import Course
 from smds_cli.answers.swings import Swing, together
 from smds_cli.model import Array, Labels, Sessions, take
 
-EXPLAINS, WOULD_HAVE_SHOWN = 0.8, 3
+EXPLAINS, WOULD_HAVE_SHOWN = 0.8, 2.5
 """A segment must hold this share of a change, and the others lack theirs by so many deviations."""
 KEYS = ("channel", "device", "source", "campaign", "host")
 VAGUE = (None, "unknown")
@@ -66,14 +66,32 @@ def _entry_types(sessions: Sessions) -> Labels:
     return Labels(typed.sequences.tokens[typed.sequences.offsets[:-1]] >> 1, typed.pages)
 
 
-def error_behind(swing: Swing, errors: list[Swing]) -> Swing | None:
-    """An error that began with a fall, and struck enough people to be its cause."""
+def error_behind(
+    swing: Swing, errors: list[Swing], sessions: Sessions, ignore_case: bool
+) -> Swing | None:
+    """An error that began with a fall, lies in its way, and struck enough people."""
     subject, step, _ = swing
     for error in errors if step.direction < 0 and subject.what != "error" else ():
+        if (
+            error.step.direction < 0
+            or error.subject.request == "asset"
+            or not together(step, error.step)
+        ):
+            continue
         # Only an arrival that fails costs a session.
-        struck = 1 if subject.what == "goal" else float((error.subject.rows["session"] < 0).mean())
-        fits = subject.what != "entry" or error.subject.name in (subject.name, None)
-        fits &= error.step.direction > 0 and not error.subject.is_asset
-        if fits and together(step, error.step) and 2 * struck * error.step.size >= step.size:
+        struck = 1 if subject.what == "goal" else (error.subject.rows["session"] < 0).mean()
+        passed = error.subject.served(sessions, ignore_case)[subject.rows["session"]].mean()
+        in_the_way = subject.what == "sessions" or error.subject.name is None or passed >= 0.5
+        if in_the_way and 2 * struck * error.step.size >= step.size:
             return error
     return None
+
+
+def has_recovered(swing: Swing, error: Swing, sessions: Sessions, course: Course) -> bool:
+    """Whether half of its share of the sessions is back since the error's last failure."""
+    assert sessions.starts is not None
+    times, mended = swing.subject.rows["time"], error.subject.rows["time"].max()
+    began = course.edges[swing.step.start]
+    usual = (times < began).sum() / max(1, int((sessions.starts < began).sum()))
+    count, chances = int((times > mended).sum()), int((sessions.starts > mended).sum())
+    return bool(2 * count >= usual * chances - 1)

@@ -9,7 +9,6 @@ from smds_cli.answers.periods import Periods
 from smds_cli.answers.statistics import ratio
 from smds_cli.answers.swings import Swing, Swings, mask_of_sessions
 from smds_cli.model import Array, Sessions
-from smds_cli.visits.lookup import POST, having_seen
 
 NEARLY_ALL = 0.8
 
@@ -54,9 +53,8 @@ class Echoes:
     def _apart_from(self, swing: Swing, journeys: list[Moved]) -> list[Moved]:
         """Less those whose change is no larger, and lies in the sessions that it touched."""
         subject, touched = swing.subject, self._mask([swing])
-        for page in subject.pages if subject.what == "error" else ():
-            for text in (page, POST + page):
-                touched[:-1] |= having_seen(self._sessions, text, self._ignore_case)
+        if subject.what == "error":
+            touched[:-1] |= subject.served(self._sessions, self._ignore_case)
         size = abs(self._leanings[subject.rows["session"]].sum())
         return [
             item

@@ -1,8 +1,10 @@
 """Which actions are failures that a person met, and under what name each is told."""
 
-from smds_cli.model import FAILED_ASSET, POSTED, Array, Columns, Sessions, take
+from smds_cli.model import FAILED_ASSET, FAILED_PAGE, POSTED, Array, Columns, Sessions, take
+from smds_cli.results.errors import RequestKind
 from smds_cli.schema import ABANDONED
 
+KINDS: dict[int, RequestKind] = {FAILED_PAGE: "page", FAILED_ASSET: "asset", POSTED: "post"}
 OTHER_QUERY = "?…"
 """Ends the name of a page that exists, where it was not found with some query that is not kept."""
 

@@ -42,7 +42,7 @@ def changed_journeys(
     # Only sessions of several pages can hold a journey. The baseline's come first.
     rows = np.flatnonzero(sessions.sequences.lengths[periods.sessions] > 1)
     rows = rows[np.argsort(periods.is_latest[rows], kind="stable")]
-    if not len(rows):
+    if not len(rows) or not periods.latest.sessions:
         return [], 0
     numbers, is_latest = periods.sessions[rows], periods.is_latest[rows]
     split = np.split(numbers, [np.count_nonzero(~is_latest)])

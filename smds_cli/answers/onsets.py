@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from datetime import datetime, tzinfo
 from functools import cached_property
 from typing import NamedTuple
 
@@ -25,7 +26,8 @@ class Course:
     """The days, or hours, of the baseline and the latest period."""
 
     edges: Array
-    labels: list[str]
+    zone: tzinfo
+    layout: str  # of its labels
     middle: int  # the first of the latest period
     logged: Array  # the share of each that the log covers; 0 for a gap
     like_times: Array  # those with one number are compared: the same weekday, or the same hour
@@ -33,12 +35,19 @@ class Course:
     onset_given: bool
 
     def __len__(self) -> int:
-        return len(self.labels)
+        return len(self.edges) - 1
 
     def buckets(self, times: Array) -> Array:
         """Each time's day or hour, or -1."""
         found = self.edges.searchsorted(times, "right") - 1
         return np.where(found < len(self), found, -1)
+
+    def label_of(self, second: int) -> str:
+        return datetime.fromtimestamp(second, self.zone).strftime(self.layout)
+
+    @cached_property
+    def labels(self) -> list[str]:
+        return list(map(self.label_of, self.edges[:-1].tolist()))
 
     def count(self, buckets: Array, visitors: Array) -> Array:
         """The visitors in each. `visitors` are small numbers."""
@@ -46,7 +55,7 @@ class Course:
         return np.bincount(pairs >> 32, minlength=len(self)) * (self.logged > 0)
 
     def tries(self, lasting: bool) -> int:
-        """Bonferroni's factor. Changes that last have half of the bound, and those that end."""
+        """Bonferroni's factor, where the lasting stretches and the ended ones each have half."""
         stops = self.stretches[1]
         kinds = len(distinct(stops == len(self)))
         return max(1, kinds * int(np.count_nonzero((stops == len(self)) == lasting)))

@@ -44,11 +44,11 @@ class Periods:
 
 
 def choose_periods(
-    starts: Array, frame: Array, failed: Array, zone: tzinfo, settings: Changes, at: int | None
+    starts: Array, frame: Array, zone: tzinfo, settings: Changes, at: int | None
 ) -> Periods:
     """`frame` has the starts of all sessions, selected or not, which show what was logged.
 
-    So do the arrivals that `failed`. With `at`, the latest period starts there.
+    With `at`, the latest period starts there.
     """
     days = Calendar.of(frame, zone, "day")
     if at is not None:
@@ -63,23 +63,21 @@ def choose_periods(
     middle, end = int(edges[-1 - length]), int(edges[-1])
     # A short baseline reaches further back where it would miss the same hours or kind of day.
     day = DAY_HOURS if unit == "hour" else 1
+    usual = max(length, WEEK_DAYS) if at is not None and unit == "day" else length
     for least in (0, day, WEEK_DAYS * day):
-        reach = max(least, length * settings.baseline_periods)
+        reach = max(least, usual * settings.baseline_periods)
         start = int(edges[max(0, len(edges) - 1 - length - reach)])
         chosen = np.flatnonzero(within(starts, (start, end)))
         is_latest = starts[chosen] >= middle
         chance, caution = _chances(starts[chosen], is_latest, days)
         if caution is None:
             break
-    if not is_latest.any() or is_latest.all():
-        empty = "baseline" if is_latest.any() else "latest period"
-        raise NoComparisonError(f"Nothing to compare: there is no session in the {empty}.")
+    if is_latest.all():
+        raise NoComparisonError("Nothing to compare: there is no session in the baseline.")
     before, after = starts[chosen[~is_latest]], starts[chosen[is_latest]]
     logged_before, logged_after = _logged(frame, start, middle), _logged(frame, middle, end)
-    course = _course(
-        edges[edges >= start], length, unit, np.append(frame, failed), zone, at is not None
-    )
-    shown: Unit = "hour" if ":" in course.labels[0] else "day"
+    course = _course(edges[edges >= start], length, unit, frame, zone, at is not None)
+    shown: Unit = "hour" if course.layout == TIME else "day"
     return Periods(
         f"{length}{unit[0]}",
         Period(iso(start), iso(middle), _label(start, middle, shown, zone), len(before)),
@@ -116,7 +114,8 @@ def _course(
     logged = np.diff(np.interp(edges, times, clock)) / np.diff(edges)
     return Course(
         edges=edges,
-        labels=[moment.strftime(DATE if by_date else TIME) for moment in moments],
+        zone=zone,
+        layout=DATE if by_date else TIME,
         middle=len(moments) - length,
         logged=np.where(logged >= MOSTLY_LOGGED, logged, 0),
         like_times=like_times if unit == "day" else like_days * DAY_HOURS + hours,

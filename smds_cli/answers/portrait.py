@@ -3,16 +3,18 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
+from smds_cli.answers.statistics import deviance
 from smds_cli.results.journeys import Journey, MineResult
 from smds_cli.results.paths import Overview
 from smds_cli.results.profiles import ProfilesResult
 from smds_cli.results.report import Finding
 from smds_cli.telling import way
-from smds_cli.wording import counted, percent
+from smds_cli.wording import counted, percent, whole_log
 
 FEWEST_SESSIONS, FEWEST_VISITORS = 10, 5
 USUAL_WAY_ON = 1 / 3
 """A step that fewer take is one choice among many, and not taking it is no drop-off."""
+CLEAR_TREND = 5**2
 TREND_HEADLINES = {
     "emerging": "A new kind of visitor is emerging",
     "growing": "One kind of visitor is growing",
@@ -28,7 +30,7 @@ def of_site(
     return [
         *_journeys(mine),
         *(() if has_changed else _profiles(profiles)),
-        *_entry(overview, mine.sessions),
+        *_entry(overview, mine),
     ]
 
 
@@ -47,7 +49,8 @@ def _journeys(mine: MineResult) -> Iterator[Finding]:
         return
     top = max(rows, key=lambda journey: journey.sessions)
     text = (
-        f"{counted(top.sessions, 'session')} ({percent(top.share)}) went {way(top.steps)}, "
+        f"{counted(top.sessions, 'session')} ({percent(top.share)}) went {way(top.steps)}"
+        f"{whole_log(mine)}, "
         f"{top.direct:,} of them with no other page in between."
     )
     if top.visitors >= FEWEST_VISITORS:
@@ -64,31 +67,39 @@ def _journeys(mine: MineResult) -> Iterator[Finding]:
     if leaks and (leak := max(leaks, key=lambda leak: leak[0]))[0] >= FEWEST_SESSIONS:
         lost, step, journey = leak
         text = (
-            f"Of the {journey.reached[step - 1]:,} sessions that went {way(journey.steps[:step])}, "
+            f"Of the {journey.reached[step - 1]:,} sessions that went {way(journey.steps[:step])}"
+            f"{whole_log(mine)}, "
             f"{lost:,} ({percent(lost / journey.reached[step - 1])}) did not go on to "
             f"{way(journey.steps[step : step + 1])}."
         )
         yield Finding(topic, "Where a common route loses people", text, journey.steps[: step + 1])
 
 
-def _entry(overview: Overview, sessions: int) -> Iterator[Finding]:
+def _entry(overview: Overview, mine: MineResult) -> Iterator[Finding]:
     first = max(overview.main_pages, key=lambda page: page.entries)
     if first.entries:
         text = (
-            f"{counted(first.entries, 'session')} ({percent(first.entries / sessions)}) started "
-            f"at {first.page}, and {percent(first.exits / first.views)} of its views ended a "
-            "session."
+            f"{counted(first.entries, 'session')} ({percent(first.entries / mine.sessions)}) "
+            f"started at {first.page}{whole_log(mine)}, and "
+            f"{percent(first.exits / first.views)} of its views ended a session."
         )
         yield Finding("pages", "The main way in", text, [[first.page]])
 
 
 def _profiles(result: ProfilesResult) -> Iterator[Finding]:
-    for profile in result.profiles:
-        if headline := TREND_HEADLINES.get(profile.trend or ""):
+    """A trend is told only if the last quarter of the log bears it out."""
+    cut = len(result.totals) * 3 // 4
+    earlier, later = sum(result.totals[:cut]), sum(result.totals[cut:])
+    for profile in result.profiles if earlier and later else ():
+        before, after = sum(profile.timeline[:cut]), sum(profile.timeline[cut:])
+        lean = float(deviance(after, before + after, later / (earlier + later)))
+        headline = TREND_HEADLINES.get(profile.trend or "")
+        if headline and lean * (-1 if profile.trend == "fading" else 1) >= CLEAR_TREND:
+            since = ("batch " if result.unit == "batch" else "") + result.labels[cut]
             text = (
-                f"The visitors of {profile.name} have {counted(profile.sessions, 'session')} "
-                "in all "
-                f"({percent(profile.share)}). Most often they start at {profile.entry}."
+                f"The visitors of {profile.name} made {percent(after / later)} of the sessions "
+                f"from {since} on, against {percent(before / earlier)} before. Most often they "
+                f"start at {profile.entry}."
             )
             yield Finding("profiles", headline, text, [[profile.entry]])
             return

@@ -43,24 +43,37 @@ def segments(scope: Scope, key: str, settings: Settings) -> SegmentsResult:
         )
         for at in order
     ]
-    places = np.full(len(names), min(settings.top, len(order)))
-    places[order[: settings.top]] = np.arange(min(settings.top, len(order)))
-    typed = sessions.by_type
-    walks = Walks(typed, 0)
-    for place, pages in _typical_runs(typed, places[codes], min(settings.top, len(order))).items():
-        row, holders = rows[place], walks.holding(pages)
-        own = int(np.count_nonzero(places[codes[holders]] == place))
-        others = len(holders) - own
-        row.route = TypicalRoute(
-            *([[typed.pages[page]] for page in pages], own, round(own / row.sessions, 6)),
-            *(others, round(others / (len(sessions) - row.sessions), 6)),
-        )
+    leading = order[: settings.top]
+    places = np.full(len(names), len(leading))
+    places[leading] = np.arange(len(leading))
+    _add_routes(rows[: len(leading)], sessions.by_type, places[codes])
     note = unreached(sessions, goal) if goal and not any(conversions) else None
     return SegmentsResult(**scope.header, by=key, goal=goal, segments=rows, note=note)
 
 
-def _typical_runs(sessions: Sessions, places: Array, count: int) -> dict[int, list[int]]:
-    """For the segments below `count`. Only visitors who move count, and each of them once."""
+def _add_routes(rows: list[Segment], sessions: Sessions, places: Array) -> None:
+    """`places` has each session's row, or one more than the last."""
+    walks, moves = Walks(sessions, 0), sessions.sequences.lengths > 1
+    movers = np.bincount(places[moves], minlength=len(rows))
+    for place, pages in _typical_runs(sessions, places, len(rows)):
+        if (row := rows[place]).route:
+            continue
+        holders = walks.holding(pages)
+        own = int(np.count_nonzero(places[holders] == place))
+        others = len(holders) - own
+        # The others may take the same steps with a detour.
+        if own * (movers.sum() - movers[place]) >= MIN_RATIO * others * movers[place]:
+            row.route = TypicalRoute(
+                steps=[[sessions.pages[page]] for page in pages],
+                sessions=own,
+                share=round(own / row.sessions, 6),
+                sessions_elsewhere=others,
+                share_elsewhere=round(others / (len(sessions) - row.sessions), 6),
+            )
+
+
+def _typical_runs(sessions: Sessions, places: Array, count: int) -> list[tuple[int, list[int]]]:
+    """With their segments, the clearest first. Only visitors who move count, each of them once."""
     visitors = np.unique(sessions.visitors, return_inverse=True)[1]
     keys, people = np.unique(visitors * (count + 1) + places, return_inverse=True)
     place_of = keys % (count + 1)
@@ -85,9 +98,9 @@ def _typical_runs(sessions: Sessions, places: Array, count: int) -> dict[int, li
                 best = some[strength[some].round(6).argmax()]
                 options.append((segment, float(strength[best]), runs.pages[run[best]].tolist()))
     # A route's parts have a little more evidence than the whole, which says more.
-    options.sort(key=lambda option: option[1] * len(option[2]) ** 0.5)
-    return {
-        segment: pages
+    options.sort(key=lambda option: -option[1] * len(option[2]) ** 0.5)
+    return [
+        (segment, pages)
         for segment, strength, pages in options
         if tested * p_value(strength) <= SIGNIFICANCE
-    }
+    ]

@@ -1,12 +1,12 @@
 """What `changes` watches beside journeys: all sessions, channels, entry pages, errors and goals."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from smds_cli.answers.failing import failure_name, failures_of_people
-from smds_cli.answers.suggestions import likely_posts
+from smds_cli.answers.failing import KINDS, failure_name, failures_of_people
+from smds_cli.answers.suggestions import likely_pages, likely_posts
 from smds_cli.config.clock import Span
 from smds_cli.config.goal_settings import goals_of
 from smds_cli.config.settings import Settings
@@ -22,6 +22,7 @@ from smds_cli.model import (
     within,
 )
 from smds_cli.results.changes import What
+from smds_cli.results.errors import RequestKind
 from smds_cli.visits.lookup import POST, having_seen, is_post
 
 MOST_OF_A_KIND, FEWEST, PAGES_NAMED = 40, 5, 3
@@ -36,8 +37,16 @@ class Subject:
     rows: Columns  # `time`, `visitor` (a small number) and `session`, which may be -1
     pages: tuple[str, ...] = ()
     status: int | None = None
-    is_asset: bool = False
+    request: RequestKind | None = None
     only_falls: bool = False  # a goal that nobody named matters only if it stops
+    among: Subject | None = None  # what it should keep pace with, if not all sessions
+
+    def served(self, sessions: Sessions, ignore_case: bool) -> Array:
+        """For an error: a mask of the sessions in which its pages worked."""
+        start = POST if self.request == "post" else ""
+        return np.logical_or.reduce(
+            [having_seen(sessions, start + page, ignore_case) for page in self.pages]
+        )
 
 
 class Subjects:
@@ -69,34 +78,41 @@ class Subjects:
                 yield Subject("entry", name, take(self._rows, codes == code), (name,))
 
     def goals(self, settings: Settings) -> Iterator[Subject]:
-        given = [goal.text for goal in goals_of(settings)]
-        for text in given or likely_posts(self._sessions, settings):
+        def reaching(text: str) -> Subject:
             rows = take(self._rows, having_seen(self._sessions, text, settings.pages.ignore_case))
-            page = text[len(POST) :].strip() if is_post(text) else text
-            yield Subject("goal", text, rows, (page,), only_falls=not given)
+            return Subject(
+                "goal", text, rows, (text[len(POST) :].strip() if is_post(text) else text,)
+            )
+
+        if given := goals_of(settings):
+            yield from (reaching(goal.text) for goal in given)
+            return
+        for text in likely_posts(self._sessions, settings):
+            yield replace(reaching(text), only_falls=True)
+        # If the page before falls too, a whole journey has gone, and is told as that.
+        for page, before in likely_pages(self._sessions, settings).items():
+            yield replace(reaching(page), only_falls=True, among=reaching(before))
 
     def errors(self) -> Iterator[Subject]:
-        failures = self._failures
-        keys = (failures["page"].astype(np.int64) << 1 | failures["variant"]) << 16 | failures[
-            "status"
-        ]
-        _, firsts, codes = np.unique(keys, return_index=True, return_inverse=True)
+        failures, keys = self._failures, self._failures["page"].astype(np.int64)
+        keys = (keys << 1 | failures["variant"]) << 2 | failures["kind"]
+        _, firsts, codes = np.unique(
+            keys << 16 | failures["status"], return_index=True, return_inverse=True
+        )
         for code in self._leading(codes, failures["time"]):
-            page, variant, status, kind = (
-                int(failures[name][firsts[code]]) for name in ("page", "variant", "status", "kind")
-            )
-            name = failure_name(self._sessions.pages[page], bool(variant))
-            yield Subject(
-                "error", name, self._once_each(codes == code), (name,), status, kind == FAILED_ASSET
-            )
+            first = {name: column[firsts[code]] for name, column in failures.items()}
+            name = failure_name(self._sessions.pages[first["page"]], first["variant"])
+            rows = self._once_each(codes == code)
+            yield Subject("error", name, rows, (name,), int(first["status"]), KINDS[first["kind"]])
 
     def pooled_errors(self, status_class: int, without: list[Subject]) -> Subject | None:
         """All failed pages and POSTs with such a status, as when a whole site or section breaks."""
         failures, names = self._failures, self._sessions.pages
         wanted = (failures["status"] // 100 == status_class) & (failures["kind"] != FAILED_ASSET)
         wanted &= ~failures["variant"]
-        for name in {subject.name for subject in without} & {*names} if without else ():
-            wanted &= failures["page"] != names.index(str(name))
+        for subject in without:
+            if subject.name in names:
+                wanted &= failures["page"] != names.index(subject.name)
         if wanted.sum() < FEWEST:
             return None
         lately = wanted & within(failures["time"], self._spans[1])
@@ -113,10 +129,5 @@ class Subjects:
     def _leading(self, codes: Array, times: Array) -> list[int]:
         """The commonest in either period."""
         counts = (np.bincount(codes[within(times, span)]) for span in self._spans)
-        return sorted(
-            {
-                code
-                for some in counts
-                for code in commonest(some * (some >= FEWEST), MOST_OF_A_KIND).tolist()
-            }
-        )
+        leading = (commonest(some * (some >= FEWEST), MOST_OF_A_KIND) for some in counts)
+        return sorted({code for some in leading for code in some.tolist()})

@@ -32,18 +32,19 @@ def likely_posts(sessions: Sessions, settings: Settings) -> list[str]:
     likely &= distinct_counts(posts["page"], posts["visitor"], count) >= FEWEST_VISITORS
     page_rules = rules.PageRules(settings.pages)
     for page in np.flatnonzero(likely).tolist():
-        likely[page] = not page_rules.kind(sessions.pages[page]) & (rules.LOGIN | rules.BACK_OFFICE)
+        name = sessions.pages[page]
+        # A CMS's scripts post to the root, with a query that is not kept.
+        likely[page] = name != "/" and not page_rules.kind(name) & (rules.LOGIN | rules.BACK_OFFICE)
     forms = take(posts, likely[posts["page"]])
     forms = take(forms, np.argsort(forms["session"], kind="stable"))
     last = take(forms, np.roll(run_starts(forms["session"]), -1))
-    scores = (likely + distinct_counts(last["page"], last["visitor"], count)) * ratio(
-        senders, sent
-    ) ** 2
+    finishers = distinct_counts(last["page"], last["visitor"], count)
+    scores = (likely + finishers) * ratio(senders, sent) ** 2
     return [POST + sessions.pages[page] for page in commonest(scores, MOST_OF_EACH).tolist()]
 
 
-def likely_pages(sessions: Sessions, settings: Settings) -> list[str]:
-    """The last of a chain of pages, each reached from the one before and seldom entered."""
+def likely_pages(sessions: Sessions, settings: Settings) -> dict[str, str]:
+    """Each ends a chain of pages that are seldom entered, and comes with the page before it."""
     typed = sessions.by_type
     sequences, count = typed.sequences, len(typed.pages)
     pages = sequences.tokens >> 1
@@ -68,8 +69,7 @@ def likely_pages(sessions: Sessions, settings: Settings) -> list[str]:
     visitors = distinct_counts(pages[at], sessions.visitors[sequences.owners[at]], count)
     page_rules = rules.PageRules(settings.pages)
     names = commonest(chains * visitors * (visitors >= FEWEST_AT_AN_END), LOOKED_AT).tolist()
-    return [
-        typed.pages[page]
-        for page in names
-        if not page_rules.kind(typed.pages[page]) & (rules.LOGIN | rules.DOCUMENT)
-    ][:MOST_OF_EACH]
+    unlikely = rules.LOGIN | rules.DOCUMENT
+    names = [page for page in names if not page_rules.kind(typed.pages[page]) & unlikely]
+    reached_from = dict(zip(after[leads_to].tolist(), before[leads_to].tolist(), strict=True))
+    return {typed.pages[page]: typed.pages[reached_from[page]] for page in names[:MOST_OF_EACH]}

@@ -12,13 +12,13 @@ from smds_cli.answers.onsets import Course, Step, Yardstick, find_step, measure,
 from smds_cli.answers.statistics import moved, p_value
 from smds_cli.answers.subjects import FEWEST, Subject, Subjects
 from smds_cli.config.settings import Settings
-from smds_cli.model import Array, Sessions, distinct, take
+from smds_cli.model import Array, Columns, Sessions, distinct, take, within
 
 ERROR_CLASSES, MOST_PARTS = (4, 5), 3
 WORTH_A_LOOK = 4  # a bare statistic
 LEAST_REST = 0.05
 """A channel with nearly all sessions is no part of the traffic, but the whole."""
-CHANNEL_EDGE = 1.2
+CHANNEL_EDGE, TYPE_HANDICAP = 1.2, 1.1
 """Of two rows for one event, a lost channel says more than its pages, and a new page more than
 the channel that it came by."""
 
@@ -34,7 +34,7 @@ class Swings:
         self, sessions: Sessions, course: Course, paired: bool, settings: Settings
     ) -> None:
         """Unless the periods are `paired`, the rhythm of the days could explain any total."""
-        self._course, self._paired, self._min_ratio = course, paired, settings.changes.min_ratio
+        self.course, self._paired, self._min_ratio = course, paired, settings.changes.min_ratio
         first, middle, end = course.edges[[0, course.middle, -1]].tolist()
         self._subjects = subjects = Subjects(sessions, (first, middle), (middle, end))
         entries = list(subjects.entries(sessions, []))
@@ -54,7 +54,7 @@ class Swings:
         """The journeys have half of the bound, and each kind of subject a like part of the rest."""
         tests = 2 * len(self._of_a_kind) * self._of_a_kind[subject.what]
         return min(
-            1, tests * self._course.tries(step.stop == len(self._course)) * p_value(step.statistic)
+            1, tests * self.course.tries(step.stop == len(self.course)) * p_value(step.statistic)
         )
 
     def parts(self) -> list[Swing]:
@@ -75,19 +75,24 @@ class Swings:
         if rest is None or not explained.any():
             return [Swing(subject, rest)] if rest else []
         whole = measure(
-            self._course,
+            self.course,
             self._totals,
             self._yardsticks(subject, self._totals, self._totals),
             rest.start,
             rest.stop,
         )
-        whole = whole._replace(start=rest.start, statistic=rest.statistic)
+        whole = whole._replace(statistic=rest.statistic)
         large = moved(1, whole.ratio, math.sqrt(self._min_ratio)) == rest.direction
         core = Swing(replace(subject, rows=take(subject.rows, ~explained[:-1])), rest)
         return [Swing(subject, whole, core)] if large else []
 
     def goals(self) -> list[Swing]:
-        return self._found(self._goals)
+        """Of two likely goals with the same sessions, as a form and its answer, the first."""
+        found: list[Swing] = []
+        for swing in self._found(self._goals):
+            is_told = self._sessions_of(found)[swing.subject.rows["session"]].mean() >= 0.5
+            found += [] if is_told and swing.subject.only_falls else [swing]
+        return found
 
     def errors(self) -> list[Swing]:
         """Where more than a few pages fail from one day on, that is one event."""
@@ -99,21 +104,15 @@ class Swings:
                     swing
                     for swing in found
                     if (swing.subject.status or 0) // 100 == status_class
-                    and not swing.subject.is_asset
+                    and swing.subject.request != "asset"
                     and swing.step.direction == pooled.step.direction
                 ]
                 rest = self._subjects.pooled_errors(
                     status_class, [swing.subject for swing in parts[:MOST_PARTS]]
                 )
                 if rest and self.still_shows(Swing(rest, pooled.step), self._nobody):
-                    found = [
-                        pooled,
-                        *(
-                            swing
-                            for swing in found
-                            if swing not in parts or not together(swing.step, pooled.step)
-                        ),
-                    ]
+                    alike = [swing for swing in parts if together(swing.step, pooled.step)]
+                    found = [pooled, *(swing for swing in found if swing not in alike)]
         return found
 
     def still_shows(self, swing: Swing, without: Array, rest_without: Array | None = None) -> bool:
@@ -132,13 +131,15 @@ class Swings:
 
     def _counts(self, subject: Subject, without: Array) -> Array:
         rows = take(subject.rows, ~without[subject.rows["session"]])
-        return self._course.count(self._course.buckets(rows["time"]), rows["visitor"])
+        return self.course.count(self.course.buckets(rows["time"]), rows["visitor"])
 
     def _step(
         self, subject: Subject, without: Array, rest_without: Array | None = None
     ) -> Step | None:
-        course, counts, others = self._course, self._counts(subject, without), self._totals
-        if subject.what in ("channel", "entry"):
+        course, counts, others = self.course, self._counts(subject, without), self._totals
+        if subject.among:
+            others = self._counts(subject.among, without)
+        elif subject.what in ("channel", "entry"):
             others = self._totals - counts
             if without is not self._nobody:
                 apart = (without if rest_without is None else rest_without).copy()
@@ -150,31 +151,33 @@ class Swings:
         step = find_step(course, counts, yardsticks, WORTH_A_LOOK)
         if step is None or self.corrected(subject, step) > self._significance:
             return None
+        rows = take(subject.rows, ~without[subject.rows["session"]])
+        if not self._matters(subject, step, counts, rows):
+            return None
+        return with_first_day(step, course, counts, yardsticks[0], rows["time"])
+
+    def _matters(self, subject: Subject, step: Step, counts: Array, rows: Columns) -> bool:
+        course, buckets = self.course, self.course.buckets(rows["time"])
         least_ratio = math.sqrt(self._min_ratio) if subject.what == "sessions" else self._min_ratio
-        buckets = course.buckets(subject.rows["time"])
-        on_top = (buckets >= 0) & (
-            ((buckets >= step.start) & (buckets < step.stop)) == (step.direction > 0)
-        )
+        on_top = (buckets >= 0) & (within(buckets, (step.start, step.stop)) == (step.direction > 0))
         before, after = (
             counts[part].sum() / max(1, course.logged[part].sum())
             for part in (slice(course.middle), slice(course.middle, None))
         )
-        holds = (
-            moved(1, step.ratio, least_ratio) == step.direction
-            and not (subject.only_falls and step.direction > 0)
-            and len(distinct(subject.rows["visitor"][on_top])) >= FEWEST
-            # What began long ago has become the baseline.
-            and (
-                step.start >= course.middle
-                or moved(before, after, self._min_ratio) == step.direction
-            )
+        # What began long ago has become the baseline.
+        is_news = (
+            step.start >= course.middle or moved(before, after, self._min_ratio) == step.direction
         )
-        times = subject.rows["time"][~without[subject.rows["session"]]]
-        return with_first_day(step, course, counts, yardsticks[0], times) if holds else None
+        return bool(
+            is_news
+            and moved(1, step.ratio, least_ratio) == step.direction
+            and not (subject.only_falls and step.direction > 0)
+            and len(distinct(rows["visitor"][on_top])) >= FEWEST
+        )
 
     def _yardsticks(self, subject: Subject, counts: Array, others: Array) -> list[Yardstick]:
         """A part must change both by the clock and against the other sessions."""
-        course = self._course
+        course = self.course
         if subject.what == "sessions":
             return [Yardstick(course.logged, course.like_times)]
         groups = course.like_times if subject.what in ("channel", "entry") else course.like_days
@@ -199,9 +202,8 @@ def together(step: Step, other: Step) -> bool:
     return abs(step.start - other.start) <= 1
 
 
-def _weight(swing: Swing) -> tuple[float, bool]:
-    edge = CHANNEL_EDGE**-swing.step.direction if swing.subject.what == "channel" else 1
+def _weight(swing: Swing) -> float:
+    if swing.subject.what == "channel":
+        return swing.step.size * CHANNEL_EDGE**-swing.step.direction
     # A page says more than its type, if the type's change is hardly more than that page's.
-    return swing.step.size * edge / (
-        CHANNEL_EDGE**0.5 if "{" in str(swing.subject.name) else 1
-    ), edge > 1
+    return swing.step.size / (TYPE_HANDICAP if "{" in str(swing.subject.name) else 1)

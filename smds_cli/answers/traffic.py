@@ -1,13 +1,16 @@
 """The `traffic` of `smds changes`: rows for totals, channels, entry pages, errors and goals."""
 
+from datetime import datetime
 from typing import Any
 
 import numpy as np
 
-from smds_cli.answers.causes import error_behind, segment_behind
+from smds_cli.answers.causes import error_behind, has_recovered, segment_behind
+from smds_cli.answers.errors import failure_rows
 from smds_cli.answers.evidence import Judge, kind_of_change
 from smds_cli.answers.onsets import Course
 from smds_cli.answers.periods import Periods
+from smds_cli.answers.stakes import rank_of_change
 from smds_cli.answers.subjects import Subject, Subjects
 from smds_cli.answers.swings import Swing, Swings
 from smds_cli.config.clock import END_OF_TIME
@@ -18,48 +21,59 @@ from smds_cli.visits.calendar import Calendar
 
 
 def over_time(
-    found: list[Swing], swings: Swings, sessions: Sessions, course: Course, calendar: Calendar
+    found: list[Swing], swings: Swings, sessions: Sessions, calendar: Calendar, ignore_case: bool
 ) -> list[TrafficChange]:
     """The most pressing first."""
-    found = sorted(found, key=lambda swing: (_urgency(swing, course), -round(swing.step.size, 6)))
-    errors, rows = [swing for swing in found if swing.subject.what == "error"], []
+    course, found = swings.course, sorted(found, key=lambda swing: -round(swing.step.size, 6))
+    rows = [_row(swing, swings, sessions, calendar) for swing in found]
+    errors = [swing for swing in found if swing.subject.what == "error"]
+    if errors and not course.onset_given:
+        _end_the_mended(rows, sessions, course)
+    causes: dict[int, int] = {}
+    for number, (swing, row) in enumerate(zip(found, rows, strict=True)):
+        if error := error_behind(swing, errors, sessions, ignore_case):
+            cause = rows[found.index(error)]
+            if cause.ended and not row.ended and has_recovered(swing, error, sessions, course):
+                row.ended = cause.ended
+            # A fall that outlasts its error is a matter of its own.
+            if row.ended or not cause.ended:
+                causes[number] = found.index(error)
+    order = sorted(range(len(rows)), key=lambda number: rank_of_change(rows[number]))
+    for number, cause_number in causes.items():
+        rows[number].cause = order.index(cause_number)
+    return [rows[number] for number in order]
+
+
+def _row(swing: Swing, swings: Swings, sessions: Sessions, calendar: Calendar) -> TrafficChange:
+    (subject, step, _), course = swing, swings.course
     first, middle, end = course.edges[[0, course.middle, -1]].tolist()
-    for swing in found:
-        (subject, step, _), cause = swing, error_behind(swing, errors)
-        times, (since, until) = subject.rows["time"], course.edges[[step.start, step.stop]]
-        logged = max(1, int(np.count_nonzero(course.logged[step.start : step.stop])))
-        observed = int(within(times, (since, until)).sum())
-        # The test goes by visitors, of whom some come more than once a day.
-        visits = (
-            within(times, (first, end)).sum()
-            / course.count(course.buckets(times), subject.rows["visitor"]).sum()
-        )
-        rows.append(
-            TrafficChange(
-                **_named(subject, calendar),
-                change=kind_of_change(step.expected, step.observed),
-                before=int(within(times, (first, middle)).sum()),
-                after=int(within(times, (middle, end)).sum()),
-                began=course.labels[step.start],
-                ended=course.labels[step.stop - 1] if step.stop < len(course) else None,
-                usual=round(float(step.expected * visits / logged), 1),
-                since=round(observed / logged, 1),
-                segment=segment_behind(swing, sessions, course),
-                cause=found.index(cause) if cause else None,
-                p_value=float(f"{swings.corrected(subject, step):.2g}"),
-            )
-        )
-    return rows
+    times, logged = subject.rows["time"], course.logged[step.start : step.stop]
+    buckets = course.buckets(times)
+    counted = np.bincount(buckets[buckets >= 0], minlength=len(course)) * (course.logged > 0)
+    # The test goes by visitors, of whom some come more than once a day.
+    visits_each = counted.sum() / course.count(buckets, subject.rows["visitor"]).sum()
+    return TrafficChange(
+        **_named(subject, calendar),
+        change=kind_of_change(step.expected, step.observed),
+        before=int(within(times, (first, middle)).sum()),
+        after=int(within(times, (middle, end)).sum()),
+        began=course.labels[step.start],
+        ended=course.labels[step.stop - 1] if step.stop < len(course) else None,
+        usual=round(float(step.expected * visits_each / logged.sum()), 1),
+        since=round(float(counted[step.start : step.stop][logged > 0].mean()), 1),
+        segment=segment_behind(swing, sessions, course),
+        p_value=float(f"{swings.corrected(subject, step):.2g}"),
+    )
 
 
-def _urgency(swing: Swing, course: Course) -> int:
-    subject, step, _ = swing
-    is_bad = (step.direction > 0) == (subject.what == "error")
-    if step.stop < len(course) or subject.is_asset:
-        return 3
-    if is_bad and (subject.what == "goal" or (subject.status or 0) >= 500):
-        return 0
-    return 1 if is_bad else 2
+def _end_the_mended(rows: list[TrafficChange], sessions: Sessions, course: Course) -> None:
+    """The periods stop at the last complete day, but the log may show a fix made since."""
+    failures = failure_rows(sessions)
+    for row in rows:
+        told = [item for item in failures if row.covers(item) and item.page in row.pages]
+        if row.rose and not row.ended and told and not any(item.current for item in told):
+            last = datetime.fromisoformat(max(item.last for item in told))
+            row.ended = course.label_of(int(last.timestamp()))
 
 
 def between_segments(
@@ -67,24 +81,18 @@ def between_segments(
 ) -> list[TrafficChange]:
     """The clearest first. The segments differ in their own `key`, which is no news."""
     subjects = Subjects(sessions, (0, END_OF_TIME), (0, 0))
-    watched = [
-        *subjects.goals(settings),
-        *subjects.errors(),
-        *subjects.channels(),
-        *subjects.entries(sessions.by_type, []),
-    ]
-    watched = [
-        item for item in watched if item.what != key and (item.what, key) != ("channel", "source")
-    ]
+    watched = [*subjects.goals(settings), *subjects.errors()]
+    watched += subjects.channels() if key not in ("channel", "source") else ()
+    watched += subjects.entries(sessions.by_type, []) if key != "entry" else ()
     is_latest, share = periods.is_latest, periods.time_share
     judge = Judge(
-        is_latest,
-        periods.chance,
-        sessions.visitors,
-        share,
-        share,
-        2 * len(watched),
-        settings.changes,
+        is_latest=is_latest,
+        chance=periods.chance,
+        visitors=sessions.visitors,
+        latest_share=share,
+        time_share=share,
+        tested=2 * len(watched),
+        settings=settings.changes,
     )
     rows = []
     for subject in watched:
@@ -109,6 +117,6 @@ def _named(subject: Subject, calendar: Calendar) -> dict[str, Any]:
         "name": subject.name,
         "pages": list(subject.pages),
         "status": subject.status,
-        "is_asset": subject.is_asset,
+        "request": subject.request,
         "timeline": calendar.count(subject.rows["time"]).tolist(),
     }

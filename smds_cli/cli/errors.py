@@ -9,7 +9,7 @@ from smds_cli.cli.options import call, present, rows_asked, shared_options
 lazy from smds_cli import telling
 lazy from smds_cli.cli import display
 lazy from smds_cli.results.errors import ErrorsResult, Failure, SlowPage
-lazy from smds_cli.wording import counted, percent
+lazy from smds_cli.wording import counted, dates, local_day, percent
 
 
 @click.command("errors")
@@ -60,15 +60,18 @@ def show(result: ErrorsResult, top: int) -> None:
 
 
 def _row(item: Failure, timezone: str) -> tuple[list[Any], list[str]]:
-    note = telling.seen(item, timezone)
+    note = dates(item.first, item.last, timezone)
+    if item.spell and item.is_breakdown and item.spell.first != item.first:
+        note += f", steadily since {local_day(item.spell.first, timezone)}"
     for words, counts in (("linked from", item.linked_from), ("after", item.seen_last)):
         if counts:
             source, count = next(iter(counts.items()))
             note += f", {words} {source} ({count:,})" + (" and others" if len(counts) > 1 else "")
             break
     left = "" if item.kind == "asset" else item.left
-    request = f"POST {item.page}" if item.kind == "post" else item.page
-    return [item.visitors, item.requests, left, item.status or "none", request], [note]
+    return [item.visitors, item.requests, left, item.status or "none", telling.request(item)], [
+        note
+    ]
 
 
 def _slow(page: SlowPage) -> tuple[list[Any], list[str]]:
@@ -76,4 +79,5 @@ def _slow(page: SlowPage) -> tuple[list[Any], list[str]]:
     if fast := page.views - page.slow:
         note += f", {percent(page.left_after_fast / fast)} after a fast one"
         note += ": a clear difference" if page.drives_away else ""
+    note += "" if page.current else "; not slow lately"
     return [page.slow, page.views, f"{page.median_ms / 1000:.1f} s", page.page], [note]

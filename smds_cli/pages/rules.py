@@ -43,7 +43,7 @@ class PageRules:
             (PagePattern(text, settings.ignore_case, literals=()), text) for text in settings.groups
         ]
         self._group_names = set(settings.groups)
-        self._filters = bool(settings.include or settings.exclude or settings.allow)
+        self.filters = bool(settings.include or settings.exclude or settings.allow)
         self.has_groups = bool(settings.groups or settings.depth)
         self.renames = self.has_groups or settings.ignore_case
 
@@ -58,7 +58,7 @@ class PageRules:
             kind |= self._endings.get(lowered.partition("?")[0].rpartition(".")[2], 0)
         if self.host is not None and host != self.host:
             kind |= OTHER_HOST
-        if self._filters:
+        if self.filters:
             included, excluded, allowed = (
                 any(pattern.matches(host, page) for pattern in patterns)
                 for patterns in (self._include, self._exclude, self._allow)

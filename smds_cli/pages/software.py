@@ -18,6 +18,7 @@ class Software(msgspec.Struct, forbid_unknown_fields=True):
     script_extensions: list[str]
     late_prefetcher: str
     workers: str
+    cms_agents: list[str]
     article_folder: str
     name_end: str
     hints: list[str]

@@ -35,7 +35,6 @@ from smds_cli.schema import (
     HOST_MARK,
     IN_FULL,
     NO_ADDRESS,
-    NOT_FOUND,
     NOT_LOGGED,
     NOT_LOGGED_ID,
     NOT_SENT,
@@ -141,8 +140,8 @@ class Resolver:
         }
         for rows in with_rows:
             of_page = {field: pages[field].take(rows["page"]) for field in ("page", "campaign")}
-            not_found = np.isin(rows["status"], NOT_FOUND)
-            rows["lost_query"] = (pages["lost_query"].take(rows["page"]) & not_found).view(np.uint8)
+            failed = rows["status"] >= 400
+            rows["lost_query"] = (pages["lost_query"].take(rows["page"]) & failed).view(np.uint8)
             rows |= of_page | {field: ids.take(rows[field]) for field, ids in words.items()}
             if dialect.events:
                 rows["method"] = np.where(rows["method"] == GET, EVENT, rows["method"])

@@ -24,8 +24,17 @@ def _cells(item: Any, fields: str) -> Iterator[Any]:
             yield "; ".join(value) if isinstance(value, list) else value
 
 
-def _sheet(items: Iterable[Any], fields: str, header: str = "") -> bytes:
-    return as_csv(header or fields, (_cells(item, fields) for item in items))
+def _sheet(items: Iterable[Any], fields: str, inner: tuple[str, str] = ("", "")) -> bytes:
+    """`inner` names a part that an item may have, and its fields."""
+    part, its_fields = inner
+
+    def row(item: Any) -> list[Any]:
+        value = getattr(item, part, None)
+        rest = _cells(value, its_fields) if value else [None] * len(its_fields.split())
+        return [*_cells(item, fields), *rest]
+
+    header = [*fields.split(), *(f"{part}_{name}" for name in its_fields.split())]
+    return as_csv(header, map(row, items))
 
 
 JOURNEY_CHANGE = (
@@ -33,16 +42,15 @@ JOURNEY_CHANGE = (
     "began"
 )
 TRAFFIC_CHANGE = (
-    "what name status change before after began ended usual since segment pages p_value"
+    "what name status request change before after began ended usual since segment pages p_value"
 )
 
 
 def change_files(result: ChangesResult) -> dict[str, bytes]:
+    journeys = (_cells(item, JOURNEY_CHANGE) for item in result.changes)
     return {
         "changes.json": as_json(result),
-        "changes.csv": _sheet(
-            result.changes, JOURNEY_CHANGE, JOURNEY_CHANGE.replace("steps", "journey")
-        ),
+        "changes.csv": as_csv(JOURNEY_CHANGE.replace("steps", "journey"), journeys),
         "changes-traffic.csv": _sheet(result.traffic, TRAFFIC_CHANGE),
     }
 
@@ -88,25 +96,26 @@ ROUTE = "steps sessions share sessions_elsewhere share_elsewhere"
 
 
 def segment_files(result: SegmentsResult) -> dict[str, bytes]:
-    rows = (
-        (*_cells(item, SEGMENT), *(_cells(item.route, ROUTE) if item.route else [None] * 5))
-        for item in result.segments
-    )
-    header = [*SEGMENT.split(), *(f"route_{name}" for name in ROUTE.split())]
-    return {"segments.json": as_json(result), "segments.csv": as_csv(header, rows)}
+    return {
+        "segments.json": as_json(result),
+        "segments.csv": _sheet(result.segments, SEGMENT, ("route", ROUTE)),
+    }
 
 
 FAILURE = (
-    "page status kind requests visitors recent_visitors sessions left served first last current "
+    "page status kind requests visitors recent_visitors sessions left first last current "
     "linked_from seen_last"
 )
-SLOW_PAGE = "page views median_ms slow left_after_slow left_after_fast drives_away"
+SPELL = "first requests visitors left served served_before"
+SLOW_PAGE = (
+    "page views median_ms slow left_after_slow left_after_fast drives_away first last current"
+)
 
 
 def error_files(result: ErrorsResult) -> dict[str, bytes]:
     return {
         "errors.json": as_json(result),
-        "errors.csv": _sheet(result.errors, FAILURE),
+        "errors.csv": _sheet(result.errors, FAILURE, ("spell", SPELL)),
         "errors-slow.csv": _sheet(result.slow or [], SLOW_PAGE),
     }
 

@@ -4,7 +4,7 @@ import msgspec
 
 from smds_cli.results.common import Result, Timeline
 
-UNNAMED, UNLISTED, AI = "unnamed", "other", "ai-crawler"
+UNNAMED, UNLISTED, AI, CMS = "unnamed", "other", "ai-crawler", "cms"
 
 
 class Bot(msgspec.Struct):

@@ -5,6 +5,7 @@ from typing import Literal
 import msgspec
 
 from smds_cli.results.common import Result, Steps, Timeline
+from smds_cli.results.errors import Failure, RequestKind
 
 Kind = Literal["new", "rising", "falling", "gone"]
 What = Literal["sessions", "entry", "channel", "error", "goal"]
@@ -42,7 +43,7 @@ class TrafficChange(msgspec.Struct, kw_only=True):
     after: int  # sessions in the latest period
     pages: list[str]
     status: int | None = None  # of an error
-    is_asset: bool = False
+    request: RequestKind | None = None  # that failed
     began: str | None = None  # the day or hour, in the site's zone
     ended: str | None = None  # its last day or hour, if it is over
     usual: float | None = None  # sessions a day, or an hour, if nothing had changed
@@ -51,6 +52,15 @@ class TrafficChange(msgspec.Struct, kw_only=True):
     cause: int | None = None  # the place in this list of the error that it came with
     p_value: float
     timeline: list[int]
+
+    @property
+    def rose(self) -> bool:
+        return self.change in ("new", "rising")
+
+    def covers(self, failure: Failure) -> bool:
+        if self.what != "error" or failure.status != self.status:
+            return False
+        return failure.page == self.name if self.name else failure.kind != "asset"
 
 
 class ChangesQuestion(msgspec.Struct, frozen=True):

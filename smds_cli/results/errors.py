@@ -7,35 +7,48 @@ import msgspec
 from smds_cli.results.common import Result
 
 RequestKind = Literal["page", "asset", "post"]
-OFTEN, FEWEST_VISITORS = 0.2, 3
+FEWEST_VISITORS = 3
+WORKED, NEVER = 10, 0.1
 
 
-class Failure(msgspec.Struct):
+class Toll(msgspec.Struct):
+    requests: int
+    visitors: int
+    left: int  # visitors who saw no page afterwards
+    first: str
+    last: str
+
+
+class Spell(Toll):
+    """The latest stretch in which over a fifth of the requests failed."""
+
+    served: int  # successful requests within it
+    served_before: int
+
+
+class Failure(Toll):
     page: str
     status: int
     kind: RequestKind
-    requests: int
-    visitors: int
     recent_visitors: int  # in the last seven days
     sessions: int  # an arrival that failed, with nothing after it, is in none
-    left: int  # visitors who saw no page afterwards
-    served: int | None  # successful requests from the first failure to the last; None for assets
     linked_from: dict[str, int]  # own pages and files, and outside hosts
     seen_last: dict[str, int]  # the page before, of the requests with no referrer
-    first: str
-    last: str
     current: bool
+    spell: Spell | None  # None for an asset, and for a page that fails only now and then
 
     @property
-    def mostly_works(self) -> bool:
-        """Such a page is flaky, not broken."""
-        return self.requests < OFTEN * (self.requests + (self.served or 0))
+    def is_server_error(self) -> bool:
+        return not 200 <= self.status < 500
 
     @property
     def is_breakdown(self) -> bool:
-        """A server error that several people met lately, at a page or a form that often fails."""
-        is_noticed = self.recent_visitors >= FEWEST_VISITORS and self.kind != "asset"
-        return self.status >= 500 and is_noticed and not self.mostly_works
+        """Several people lately met a server error, or any error at what had worked until then."""
+        spell = self.spell
+        if spell is None or min(spell.visitors, self.recent_visitors) < FEWEST_VISITORS:
+            return False
+        has_stopped = spell.served_before >= WORKED and spell.served <= NEVER * spell.requests
+        return self.is_server_error or has_stopped
 
 
 class SlowPage(msgspec.Struct):
@@ -45,7 +58,10 @@ class SlowPage(msgspec.Struct):
     slow: int  # views
     left_after_slow: int
     left_after_fast: int
-    drives_away: bool  # whether people clearly leave more often after its slow views
+    first: str  # of the slow views
+    last: str
+    current: bool  # whether it was often slow in the last seven days
+    drives_away: bool = False  # whether people clearly leave more often after its slow views
 
 
 class ErrorsResult(Result, kw_only=True):

@@ -13,6 +13,8 @@ from smds_cli.visits.urls import Urls
 
 BACKGROUND = REASONS.index("background")
 GUESSED = BAIT | BACK_DOOR | SECRET
+SIGNS_OF_A_PERSON = ("proven", "guessable", "names_itself", "lost_query")
+"""For and against. details.py weighs them, once the whole history is known."""
 _KEPT = ("time", "page", "referrer", "status", "visitor", "lost_query")
 
 
@@ -42,13 +44,13 @@ def actions_of(
     )
     before = _view_before(rows, lines, visits, views, shown)
     in_visit = before >= 0
-    signs = signs_by_visit(rows)[rows["visit"][lines]]
+    signs, pages = signs_by_visit(rows)[rows["visit"][lines]], rows["page"][lines]
+    # An error page is no view, but a browser loads its assets all the same.
+    has_loaded = (signs & LOADED > 0) | np.append(loaded, False)[visits]
     actions = {name: rows[name][lines] for name in _KEPT} | {
-        # An error page is no view, but a browser loads its assets all the same.
-        "proven": (signs & LOADED > 0)
-        | (in_visit & (signs & FOLLOWED > 0))
-        | np.append(loaded, False)[visits],
-        "guessable": urls.page_kinds.values[rows["page"][lines]] & GUESSED > 0,
+        "proven": has_loaded | (in_visit & (signs & FOLLOWED > 0)),
+        "guessable": urls.page_kinds.values[pages] & GUESSED > 0,
+        "names_itself": rows["named"][lines] == urls.of_pages("place", pages),
         "goes_on": ~in_visit & (visits >= 0),  # it came before its visit's first view
         "kind": kinds,
         "visit": np.where(in_visit, visits, -1),

@@ -55,7 +55,10 @@ class Calendar:
         moments = _hours(first, last, zone) if unit == "hour" else _days(first, last, zone)
         edges = np.array([int(moment.timestamp()) for moment in moments], np.int64)
         # A quiet site's last visit comes well before midnight even when its log is whole.
-        usual_gap = (last - first) / len(starts)
+        usual_gap = max(
+            (last - first) / len(starts),
+            min(DAY, last - first) / np.count_nonzero(starts > last - DAY),
+        )
         slack = min(max((edges[1] - edges[0]) / 24, 4 * usual_gap), (edges[1] - edges[0]) / 4)
         if unit == "week":
             end = len(edges) - (1 if edges[-1] - last <= slack else 2)

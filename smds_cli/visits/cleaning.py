@@ -7,7 +7,7 @@ import numpy as np
 from smds_cli.model import Array, Columns, run_starts, take
 from smds_cli.schema import FIELDS, GET, NO_NUMBER, NOT_SENT_ID
 from smds_cli.visits import pace
-from smds_cli.visits.actions import actions_of
+from smds_cli.visits.actions import SIGNS_OF_A_PERSON, actions_of
 from smds_cli.visits.bots import BEHAVIOUR, FIRM
 from smds_cli.visits.grouping import by_time, grouped
 from smds_cli.visits.names import OF_REFERRER
@@ -22,13 +22,7 @@ from smds_cli.visits.urls import FINDER
 VIEW_TYPES = {name: FIELDS[name].stored_as for name in ("time", "page", "referrer")}
 VISIT_TYPES = {name: FIELDS[name].stored_as for name in ("agent", "campaign")} | SIGNS
 ACTION_TYPES = VIEW_TYPES | {"status": "<u2", "kind": "u1", "came_from": "<i8", "visit": "<i8"}
-ACTION_TYPES |= {
-    "visitor": "<u8",
-    "proven": "?",
-    "goes_on": "?",
-    "guessable": "?",
-    "lost_query": "?",
-}
+ACTION_TYPES |= {"visitor": "<u8"} | dict.fromkeys(("goes_on", *SIGNS_OF_A_PERSON), "?")
 _RULES = (*(rule.name for rule in BEHAVIOUR), "pace", "link_scan")
 
 

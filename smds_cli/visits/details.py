@@ -6,15 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from smds_cli.config.settings import Settings
-from smds_cli.model import FAILED_PAGE, Array, Columns, Sessions, distinct
+from smds_cli.model import FAILED_PAGE, Array, Columns, Sessions, distinct, distinct_counts
+from smds_cli.pages.rules import EXCLUDED
 from smds_cli.pages.spelling import without_www
 from smds_cli.schema import HOST_MARK, NOT_FOUND
 from smds_cli.store import words
 from smds_cli.store.database import Store
+from smds_cli.visits.actions import SIGNS_OF_A_PERSON
 from smds_cli.visits.assembly import Assembled
 from smds_cli.visits.attributes import label
 from smds_cli.visits.site import SiteModel
-from smds_cli.visits.urls import ROOT, SITE, UNSAID, Urls
+from smds_cli.visits.urls import FINDER, ROOT, SITE, UNSAID, Urls
 from smds_cli.visits.windows import days_of
 
 FEW_LOADERS = 0.25
@@ -37,7 +39,8 @@ def with_details(
     np.maximum.at(last_views, sessions.sequences.tokens >> 1, steps["time"])
     actions["variant"] = _is_variant(actions, last_views)
     actions["by_person"] = referrers.by_person(actions, last_views)
-    del actions["referrer"], actions["proven"], actions["guessable"], actions["lost_query"]
+    for name in ("referrer", *SIGNS_OF_A_PERSON):
+        del actions[name]
     entries = entries | {"referrer": site.from_outside(entries["referrer"], entries["time"])}
     return replace(
         sessions,
@@ -51,10 +54,11 @@ def with_details(
 def _is_variant(actions: Columns, last_views: Array) -> Array:
     """The requests that were not found with some query, for a page that exists without it."""
     pages, last_missed = actions["page"], np.zeros_like(last_views)
-    missed = np.isin(actions["status"], NOT_FOUND) & ~actions["lost_query"]
+    not_found = np.isin(actions["status"], NOT_FOUND)
+    missed = not_found & ~actions["lost_query"]
     np.maximum.at(last_missed, pages[missed], actions["time"][missed])
     exists = last_views[pages] > np.minimum(last_missed[pages], actions["time"])
-    return actions["lost_query"] & exists & (actions["kind"] == FAILED_PAGE)
+    return actions["lost_query"] & exists & not_found & (actions["kind"] == FAILED_PAGE)
 
 
 class _Referrers:
@@ -85,6 +89,7 @@ class _Referrers:
         """Each action's place among the names, or -1. Of another site, only the host is told."""
         referrers, days = actions["referrer"], days_of(actions["time"])
         own = self._site.is_surely_own(referrers, days) & ~self._is_vague(referrers, days)
+        own[own] = self._urls.referrer_kinds.of(referrers[own]) & EXCLUDED == 0
         own |= actions["referring_page"] >= 0
         outside = self._urls.of_referrers("way", referrers) >= SITE
         outside &= ~self._site.is_own(referrers, days)
@@ -104,16 +109,19 @@ class _Referrers:
         """A scanner's guess follows no link, and loads nothing."""
         referrers, days, pages = actions["referrer"], days_of(actions["time"]), actions["page"]
         in_session, way = actions["session"] >= 0, self._urls.of_referrers("way", referrers)
+        statuses, is_real = actions["status"], last_views[pages] > 0
         # Scanners name the site's root, or the very page that they try.
+        is_guess = actions["names_itself"] & ~is_real & (actions["kind"] == FAILED_PAGE)
         linked = (actions["referring_page"] >= 0) & (actions["referring_page"] != pages)
         linked &= in_session | (self._urls.of_referrers("place", referrers) != ROOT)
-        from_outside = (way >= SITE) & ~self._site.is_own(referrers, days)
-        from_outside &= in_session | ~np.isin(actions["status"], REFUSED)
-        gone = np.isin(actions["status"], NOT_FOUND) & (actions["time"] > last_views[pages])
-        real_page = (last_views[pages] > 0) & (
-            gone & ~actions["variant"] | (actions["status"] >= 500)
-        )
+        # They name Google too, but a real link brings more than one visitor.
+        outside = (way >= SITE) & ~self._site.is_own(referrers, days)
+        sent = distinct_counts(pages[outside], actions["visitor"][outside], len(last_views))
+        is_credible = np.where(is_real, ~actions["lost_query"] | (way == FINDER), sent[pages] > 1)
+        outside &= in_session | is_credible & ~np.isin(statuses, REFUSED)
+        gone = np.isin(statuses, NOT_FOUND) & (actions["time"] > last_views[pages])
+        broke = is_real & ~actions["lost_query"] & (gone | (statuses >= 500))
         # Where few load assets, a session has passed all tests that there are.
         untestable = (way <= UNSAID) | (self._loaders <= in_session * FEW_LOADERS)
-        plausible = (from_outside | real_page | untestable) & (in_session | ~actions["guessable"])
-        return actions["proven"] | linked | plausible
+        plausible = (outside | broke | untestable) & (in_session | ~actions["guessable"])
+        return (actions["proven"] | linked | plausible) & ~is_guess

@@ -108,6 +108,8 @@ def no_such_page(sessions: Sessions, text: str) -> InputError:
 
 def nearest_pages(sessions: Sessions, text: str) -> str:
     """Advice for one who has named a page, or a POST, that nobody asked for."""
+    if not is_post(text) and having_seen(sessions, POST + text, ignore_case=False).any():
+        return f"People send a form there, which is written '{POST}{text}'."
     pages, start = sessions.sequences.tokens >> 1, POST if is_post(text) else ""
     if start:
         actions = sessions.actions

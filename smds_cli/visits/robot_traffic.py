@@ -16,7 +16,7 @@ from smds_cli.model import (
     take,
     within,
 )
-from smds_cli.pages.rules import PageRules
+from smds_cli.pages.rules import EXCLUDED, OTHER_HOST, PageRules
 from smds_cli.results.bots import UNNAMED
 from smds_cli.store import blocks, words
 from smds_cli.store.database import Store
@@ -44,19 +44,23 @@ def robot_traffic(store: Store, settings: Settings, history: History, span: Span
 
     agents, unnamed = words.PerWord(store, "agent", number_of, np.int64), _Unnamed(history.machines)
     tally, index = _Tally(len(numbers) + len(agents.values)), blocks.index(store)
+    rules = PageRules(settings.pages)
+    on_host = _OnHost(store, rules)
     blamed = take(history.machines, within(history.machines["time"], span))
+    blamed = take(blamed, on_host(blamed))
     tally.add_requests(blamed["rule"].astype(np.int64), blamed)
     for block in index.ids[index.touching(*span)].tolist():
         for table in TABLES:
             robots = agents.of(surplus.read(block, table, ("agent",))["agent"])
             if not (unnamed.exist or (robots >= 0).any()):
                 continue
-            names = ("time", "bytes", "page" if table == "requests" else "loads")
-            rows = surplus.read(block, table, names + ("visitor",) * unnamed.exist)
+            names: tuple[str, ...] = ("time", "bytes", "page" if table == "requests" else "loads")
+            names += ("visitor",) * unnamed.exist + on_host.fields(table)
+            rows = surplus.read(block, table, tuple(dict.fromkeys(names)))
             is_named = robots >= 0
             if unnamed.exist:
                 robots = np.where(is_named, robots, unnamed.rule_of(table, rows))
-            wanted = (robots >= 0) & within(rows["time"], span)
+            wanted = (robots >= 0) & within(rows["time"], span) & on_host(rows)
             np.add.at(tally.bytes, robots[wanted], np.maximum(rows["bytes"][wanted], 0))
             tally.has_bytes |= bool((rows["bytes"] > 0).any())
             if table == "requests":
@@ -64,7 +68,30 @@ def robot_traffic(store: Store, settings: Settings, history: History, span: Span
             else:
                 tally.add_assets(robots[wanted], take(rows, wanted))
     main_host = next(iter(history.sessions.hosts), "")
-    return tally.robots(list(numbers), _top_pages(tally.pages, store, settings, main_host))
+    return tally.robots(list(numbers), _top_pages(tally.pages, store, rules, main_host))
+
+
+class _OnHost:
+    """Which lines are of the `host` that is asked for. A mark has no page, so its sender says."""
+
+    def __init__(self, store: Store, rules: PageRules) -> None:
+        self._host = rules.host
+        self._pages = words.PerWord(
+            store, "page", lambda page: not rules.kind(page) & OTHER_HOST, np.bool_
+        )
+        self._hosts = words.PerWord(store, "host", lambda host: host == rules.host, np.bool_)
+
+    def fields(self, table: Table) -> tuple[str, ...]:
+        return () if self._host is None else ("host",) if table == "marks" else ("page",)
+
+    def __call__(self, rows: Columns) -> Array:
+        found = np.ones(row_count(rows), np.bool_)
+        if self._host is not None and "host" in rows:
+            return self._hosts.of(rows["host"])
+        if self._host is not None:
+            stored = rows["page"] < OF_REFERRER
+            found[stored] = self._pages.of(rows["page"][stored])
+        return found
 
 
 class _Unnamed:
@@ -158,15 +185,16 @@ class _Tally:
 
 
 def _top_pages(
-    counts: _Counts, store: Store, settings: Settings, main_host: str
+    counts: _Counts, store: Store, rules: PageRules, main_host: str
 ) -> dict[int, dict[str, int]]:
     keys, totals = counts.totals()
-    ids, rules = distinct(keys & 0xFFFFFFFF), PageRules(settings.pages)
-    found = [rules.name(word, main_host) for word in words.words(store, "page", ids)]
-    numbers = {name: number for number, name in enumerate(sorted(set(found)))}
-    places = np.fromiter(map(numbers.__getitem__, found), np.int64)[
-        ids.searchsorted(keys & 0xFFFFFFFF)
+    ids = distinct(keys & 0xFFFFFFFF)
+    found = [
+        "" if rules.filters and rules.kind(word) & EXCLUDED else rules.name(word, main_host)
+        for word in words.words(store, "page", ids)
     ]
-    return commonest_in_groups(
-        *summed(keys >> 32 << 32 | places, totals), list(numbers), PAGES_EACH
-    )
+    numbers = {name: number for number, name in enumerate(sorted({"", *found}))}
+    places = np.fromiter(map(numbers.__getitem__, found), np.int64)
+    places = places[ids.searchsorted(keys & 0xFFFFFFFF)]
+    named = summed((keys >> 32 << 32 | places)[places > 0], totals[places > 0])
+    return commonest_in_groups(*named, list(numbers), PAGES_EACH)

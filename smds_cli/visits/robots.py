@@ -4,7 +4,8 @@ import re
 from typing import NamedTuple
 
 from smds_cli.model import Array
-from smds_cli.results.bots import AI, UNLISTED
+from smds_cli.pages.software import software
+from smds_cli.results.bots import AI, CMS, UNLISTED
 from smds_cli.visits.crawlers import listed_as
 
 LONGEST_NAME = 40
@@ -54,4 +55,4 @@ def name_and_kind(agent: str) -> tuple[str, str]:
     others = [*_COMPATIBLE.findall(plain), *_NAME.findall(_OF_BROWSERS.sub(" ", plain))]
     name = next(filter(None, [name, *own_names, *others, *_CONTACT.findall(agent)]), "")
     name = _VERSION.sub("", name.rpartition("//")[2]).strip(" .-") or agent
-    return name[:LONGEST_NAME], kind
+    return name[:LONGEST_NAME], CMS if name in software().cms_agents else kind

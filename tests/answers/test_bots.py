@@ -111,6 +111,7 @@ def test_a_repeated_log_and_a_kept_history_change_no_answer(site, write, state):
         ("Googlebot-Image/1.0", "Googlebot-Image", "search-engine"),
         ("Mozilla/5.0 (compatible; OAI-SearchBot/1.0)", "OAI-SearchBot", "ai-crawler"),
         ("Mozilla/5.0 (compatible; AhrefsBot/7.0; +http://ahrefs.com/robot/)", "AhrefsBot", "seo"),
+        ("WordPress/6.7; https://tea.example", "WordPress", "cms"),
         ("python-requests/2.31.0", "python-requests", "http-library"),
         ("TeaCrawler/0.3 python-requests/2.31.0", "TeaCrawler", "other"),
         ("Mozilla/5.0 (compatible; Teapot 2.1; +https://tea.example/about)", "Teapot", "other"),
@@ -125,3 +126,16 @@ def test_a_crawlers_number_within_a_phones_model_is_no_crawler(write):
     assert pages(
         write([line(f"/{n}", client=f"192.0.2.{n}", agent=agent) for n, agent in enumerate(agents)])
     ) == [["/0"]]
+
+
+def test_bots_keep_to_the_host_and_name_no_excluded_page(write):
+    asked = [
+        ("a.example", "/"),
+        ("a.example", "/x.png"),
+        ("a.example", "/staff/ann"),
+        ("b.example", "/"),
+        ("b.example", "/x.png"),
+    ]
+    log = write([f"{host}:443 " + line(page, agent=AGENTS["GPTBot"]) for host, page in asked])
+    [bot] = smds_cli.bots(log, host="a.example", exclude="/staff/*").bots
+    assert (bot.requests, bot.assets, list(bot.pages.values())) == (3, 1, [1])

@@ -72,6 +72,11 @@ def test_scanners_guesses_are_only_counted(errors_with):
             stray("/", 0, 4, 403, referrer="https://spam.example/"),
             stray("/?author=9", 0, 5),
             stray("/moved", 0, 6, referrer="https://partner.example/private/ann?x=1"),
+            stray("/moved", 9000, 10, referrer="https://partner.example/"),
+            stray("/once.php", 0, 11, referrer="https://www.google.com/"),
+            stray("/self", 0, 12, referrer="https://alias.example/self"),
+            stray("/self", 0, 13, referrer="https://alias.example/self"),
+            stray("/?author=1", 0, 14, 500),
             stray("/about", 0, 7, 502),
             stray("/about", 0, 8, 499),
             stray("/typo", 0, 9),
@@ -80,11 +85,11 @@ def test_scanners_guesses_are_only_counted(errors_with):
     )
     assert sorted((row.page, row.linked_from, row.sessions, row.left) for row in result.errors) == [
         ("/about", {}, 0, 1),
-        ("/moved", {"partner.example": 1}, 0, 1),
+        ("/moved", {"partner.example": 2}, 0, 2),
         ("/typo", {}, 0, 1),
     ]
     assert result.abandoned == 1
-    assert result.unproven + result.lines.bots.get("probe", 0) == 5
+    assert result.unproven + result.lines.bots.get("probe", 0) == 9
 
 
 def test_a_page_is_not_missing_because_a_query_was(errors_with):
@@ -184,3 +189,36 @@ def test_findings_go_by_what_is_at_stake_and_count_the_rest(shop_log):
     )
     assert report.more_findings >= 2
     assert all("/rare" not in finding.text for finding in report.findings)
+
+
+@pytest.mark.parametrize("status", [500, 404, 403])
+def test_an_old_blip_hides_no_breakdown_on_the_unfinished_day(shop_log, status):
+    visits = [
+        visit for visit in shop.visits(5, 200, 15) if visit.start < shop.MONDAY + 14.6 * shop.DAY
+    ]
+    reaching = [visit for visit in visits if "/checkout" in visit.pages]
+    today = [visit for visit in reaching if visit.day == 14]
+    for visit in (reaching[0], *today):
+        visit.requests[visit.pages.index("/checkout") :] = [Request("/checkout", status)]
+    first = smds_cli.report(shop_log(visits, assets=False), goal="/thanks").findings[0]
+    assert first.headline == "A page is failing"
+    assert first.text.startswith(
+        f"/checkout gave error {status} to {len(today)} visitors on {date_of(14)}"
+    )
+
+
+def test_slowness_that_is_long_over_is_no_finding(shop_log):
+    visits = shop.visits(3, 100, 14)
+    for visit in visits:
+        if visit.day < 4 and visit.pages[0] == "/":
+            visit.requests = [Request("/", ms=5000)]
+    report = smds_cli.report(shop_log(visits, assets=False))
+    assert [(row.drives_away, row.current) for row in report.errors.slow] == [(True, False)]
+    assert all(finding.topic != "errors" for finding in report.findings)
+
+
+def test_an_excluded_page_is_not_named_as_a_link(errors_with):
+    lines = [stray("/about", 0, 1, 200), stray("/old", 20, 1, referrer=SITE + "/staff/ann")]
+    lines.append(stray("/site.css", 0, 1, 200, referrer=SITE + "/about"))
+    assert errors_with(lines).errors[0].linked_from == {"/staff/ann": 1}
+    assert errors_with(lines, exclude="/staff/*").errors[0].linked_from == {}

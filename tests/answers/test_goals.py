@@ -8,7 +8,7 @@ import pytest
 
 import smds_cli
 from benchmarks import shop
-from benchmarks.shop import Request
+from benchmarks.shop import Request, Visit
 from smds_cli.answers.approach import Approach
 from smds_cli.answers.markers import Markers
 from smds_cli.answers.runs import runs_of
@@ -116,6 +116,7 @@ def test_goals_are_suggested_and_named(store):
     for order in (goals, dict(reversed(goals.items()))):
         assert smds_cli.goals(state=state, goals=order).name == next(iter(order))
     assert "nearest: POST /order" in smds_cli.goals(state=state, goal="POST /ordre").note
+    assert "'POST /order'" in smds_cli.goals(state=state, goal="/order").note
 
 
 def test_the_answer_to_a_form_is_no_step_before_it(write):
@@ -247,3 +248,19 @@ def test_runs_equal_a_plain_listing(length):
         for holder in runs.holders(at).tolist()
     ]
     assert found == sorted(plain)
+
+
+def test_a_route_that_others_take_with_a_detour_sets_nobody_apart(shop_log):
+    ways = {"mobile": ["/a", "/b"], "desktop": ["/a", "/x", "/b"]}
+    visits = [
+        Visit(
+            2 * number + side, shop.MONDAY + 99 * number, "direct", device, [*map(Request, pages)]
+        )
+        for number in range(50)
+        for side, (device, pages) in enumerate(ways.items())
+    ]
+    rows = smds_cli.segments(shop_log(visits), by="device").segments
+    assert {row.name: row.route and len(row.route.steps) for row in rows} == {
+        "desktop": 3,
+        "mobile": None,
+    }

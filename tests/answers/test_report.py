@@ -87,7 +87,7 @@ def test_the_findings_quote_true_numbers(site):
         steps = [page for [page] in texts[headline].steps]
         count = 60 if "new" in headline else len(naive.holders(typed, steps))
         assert texts[headline].text.startswith(f"{count:,} sessions")
-    for headline, status in (("A page is failing", 500), ("A page leads to an error", 404)):
+    for headline, status in (("Several pages are failing", 500), ("A page leads to an error", 404)):
         page = texts[headline].pages[0]
         met = [failure[1:] for failure in site.failures].count((page, status))
         assert texts[headline].text.startswith(f"{page} gave error {status} to {met} visitors")

@@ -74,7 +74,9 @@ def test_a_weekly_mailing_and_a_gap_are_no_change(changes):
         for day in range(6, 35, 7)
         for n in range(90)
     ]
-    assert rows(changes(visits)) == []
+    result = changes(visits)
+    assert rows(result) == []
+    assert f"{date_of(33)} and 2 earlier days" in result.note
 
 
 def test_the_segment_behind_a_fall_is_named(changes):
@@ -97,20 +99,44 @@ def test_what_began_weeks_ago_is_the_baseline(changes):
     assert rows(changes(fewer_visitors(month(), 3))) == []
 
 
-def test_an_outage_is_one_event(changes):
+@pytest.mark.parametrize(("days", "ended"), [(range(30, 32), date_of(31)), (range(26, 35), None)])
+def test_an_outage_is_one_event(changes, days, ended):
     visits = month()
     for visit in visits:
-        if visit.day in (30, 31):
+        if visit.day in days:
             visit.requests = [Request(visit.pages[0], 503)]
     error, fall = changes(visits).traffic
-    assert (error.what, error.name, error.began, error.ended) == (
-        "error",
-        None,
-        date_of(30),
-        date_of(31),
-    )
-    assert error.after == sum(visit.day in (30, 31) for visit in visits)
+    assert (error.name, error.began, error.ended) == (None, date_of(days[0]), ended)
+    assert error.before + error.after == sum(visit.day in days for visit in visits)
     assert (fall.what, fall.cause) == ("sessions", 0)
+
+
+@pytest.mark.parametrize("buy_again", [True, False])
+def test_a_fix_on_the_unfinished_day(changes, buy_again):
+    visits = [visit for visit in shop.visits(7, 250, 29) if visit.start < MONDAY + 28.7 * DAY]
+    checkout_fails([visit for visit in visits if visit.day < 28], 23)
+    for visit in visits:
+        if visit.day == 28 and GOAL in visit.pages and not buy_again:
+            visit.requests.pop()
+    found = {row.what: row for row in changes(visits, goal=GOAL).traffic}
+    assert found["error"].ended == date_of(27)
+    assert (found["goal"].ended, found["goal"].cause is None) == (
+        date_of(27) if buy_again else None,
+        not buy_again,
+    )
+
+
+def test_sales_that_stop_in_silence_are_not_blamed_on_another_error(changes):
+    visits = month(8, 150)
+    for visit in visits:
+        if visit.day >= 29:
+            visit.requests = [
+                Request("/faq", 404) if r.page == "/faq" else r
+                for r in visit.requests
+                if r.page != GOAL
+            ]
+    found = [(row.what, row.name, row.cause) for row in changes(visits).traffic]
+    assert found[:2] == [("goal", GOAL, None), ("error", "/faq", None)]
 
 
 def test_a_fixed_error_is_not_told_as_current(shop_log):

@@ -72,6 +72,10 @@ def test_it_continues_to_the_result_of_one_run(thaw, shop, state):
     for profile in (profile for report in reports for profile in report.profiles.profiles):
         for name in ("channel", "channel_share"):  # format 1 kept no referrers
             force_setattr(profile, name, None)
+    for report in reports:  # nor failed assets, nor anything that tells whose a failure was
+        for page in report.overview.main_pages:
+            page.linked_from = None
+        report.errors, report.findings, report.more_findings = None, [], 0
     assert reports[0] == reports[1]
     assert smds_cli.status(state=state).last_run.new_lines == 200
     assert full_records([], state=state)[-9:] == full_records(shop)[-9:]

@@ -45,6 +45,7 @@ bench: $(VENV)/.with-bench
 	$(BIN)/python -m benchmarks.quality $(DATA)
 	$(BIN)/python -m benchmarks.profiles $(DATA)
 	$(BIN)/python -m benchmarks.ablation $(DATA)
+	$(BIN)/python -m benchmarks.incidents
 
 paper: $(VENV)/.with-bench
 	$(BIN)/python -m benchmarks.paper_smds build/paper $(firstword $(DATA))

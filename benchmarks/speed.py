@@ -1,6 +1,7 @@
 """Times smds beside its rivals, and on awkward shapes: `python -m benchmarks.speed --help`."""
 
 import argparse
+import itertools
 import logging
 import os
 import platform
@@ -9,6 +10,7 @@ import shutil
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import smds_cli
@@ -104,10 +106,33 @@ class Bench:
         }
         for name, timing in zip(further, side_by_side(*further.values()), strict=True):
             show(name, timing)
-        journeys = smds_cli.mine(log, state=state[1]).journeys
-        pages = iter(dict.fromkeys(page for journey in journeys for [page] in journey.steps))
-        asks = [once(self.smds("paths", *state, "--page", next(pages))) for _ in range(4)]
-        show("paths, on a store", sorted(asks)[2])
+        [page], *_ = smds_cli.mine(log, state=state[1]).journeys[0].steps
+        seeds = itertools.count(1)  # with another seed, no earlier result is reused
+        for name, *options in (
+            ("goals",),
+            ("goals", "--goal", page),
+            ("segments", "--goal", page),
+            ("segments", "--by", "entry"),
+            ("changes",),
+            ("changes", "--vs", f"entry={page}"),
+            ("errors",),
+            ("bots",),
+            ("paths", "--page", page),
+        ):
+            asks = [
+                once(self.smds(name, *state, *options, "--seed", next(seeds))) for _ in range(5)
+            ]
+            show(f"{name} {' '.join(options[:1])}, on a store", sorted(asks)[2])
+        for call in (
+            smds_cli.goals,
+            smds_cli.segments,
+            smds_cli.changes,
+            smds_cli.errors,
+            smds_cli.bots,
+        ):
+            ask = partial(call, state=state[1], goal=page)
+            seconds = sorted(_seconds(partial(ask, seed=next(seeds)), ()) for _ in range(3))
+            show(f"API {call.__name__}, on a store", f"{seconds[1]:6.2f} s")
         for call in (smds_cli.mine, smds_cli.dynaweb, smds_cli.changes, smds_cli.report):
             seconds = [_seconds(call, logs) for logs in (SAMPLE, SAMPLE, log)]
             show(

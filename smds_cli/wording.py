@@ -35,7 +35,7 @@ def local_day(stamp: str, timezone: str) -> str:
 
 def dates(first: str, last: str, timezone: str) -> str:
     days = local_day(first, timezone), local_day(last, timezone)
-    return f"on {days[0]}" if days[0] == days[1] else f"from {days[0]} to {days[1]}"
+    return f"on {days[0]}" if days[0] == days[1] else f"between {days[0]} and {days[1]}"
 
 
 def whole_log(result: Result) -> str:

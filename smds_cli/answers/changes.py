@@ -41,12 +41,13 @@ def changes(
     except NoComparisonError as obstacle:
         result.note = str(obstacle)
         return result
+    course, paired = periods.course, periods.caution is None
+    watching = threads.submit(Swings, sessions, course, paired, settings) if course else None
     journeys, result.tested = changed_journeys(
         sessions, periods, clusters(), calendar, settings, threads
     )
-    if course := periods.course:
-        ignore_case = settings.pages.ignore_case
-        swings = Swings(sessions, course, periods.caution is None, settings)
+    if watching:
+        swings, ignore_case = watching.result(), settings.pages.ignore_case
         found, journeys = Echoes(sessions, periods, ignore_case).told_once(swings, journeys)
         result.traffic = traffic.over_time(found, swings, sessions, calendar, ignore_case)
     else:

@@ -19,11 +19,10 @@ class Echoes:
         self._leanings = self._leanings_within(np.zeros(len(sessions), np.bool_))
 
     def told_once(self, swings: Swings, journeys: list[Moved]) -> tuple[list[Swing], list[Moved]]:
-        incidents = [*swings.errors(), *swings.goals()]
+        incidents, found = swings.incidents, swings.parts
         for swing in incidents:
             if swing.subject.what == "error" or swing.step.direction < 0:
                 journeys = self._apart_from(swing, journeys)
-        found = swings.parts()
         parts = [part for part in found if not any(self._is_just(part, item) for item in journeys)]
         for part in parts:
             leanings = self._leanings_within(self._mask([part])[:-1])

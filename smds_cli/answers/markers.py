@@ -1,5 +1,6 @@
 """The pages and journeys that go with converting, or against it. docs/goals.md has the method."""
 
+import heapq
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -42,23 +43,40 @@ class Markers:
 
     def found(self) -> tuple[list[Marker], list[Marker]]:
         """Those towards the goal and those away. Each must add to what the clearer ones say."""
-        candidates = list(self._candidates())
-        rates, converted = self._base.rates, self._approach.converted
-        standing = [(self._strength(item), item) for item in candidates]
+        # All must be counted as tested before any is judged.
+        candidates = {str(item.steps): item for item in self._candidates()}
+        strengths = ((self._strength(item), item) for item in candidates.values())
+        queue = [
+            (-round(abs(strength), 6), item.steps, strength, item)
+            for strength, item in strengths
+            if strength
+        ]
+        heapq.heapify(queue)
         towards, away = list[Marker](), list[Marker]()
-        while (standing := [item for item in standing if item[0]]) and len(
-            towards + away
-        ) < MOST_MARKERS:
-            standing.sort(key=lambda item: (-round(abs(item[0]), 6), item[1].steps))
-            (strength, best), *rest = standing
-            hits, expected = int(converted[best.holders].sum()), float(rates[best.holders].sum())
-            p = float(f"{min(1, self.tested * p_value(strength)):.2g}")
-            figures = len(best.holders), hits, round(hits / expected, 2), round(expected, 1), p
-            (towards if strength > 0 else away).append(Marker(best.steps, *figures))
-            self._allow_for(best)
-            again = ((before, self._strength(item), item) for before, item in rest)
-            standing = [(now, item) for before, now, item in again if before * now > 0]
+        while queue and len(towards) + len(away) < MOST_MARKERS:
+            *_, earlier, item = heapq.heappop(queue)
+            # Evidence seldom grows as markers are allowed for, so only the leader is tested again.
+            if (strength := self._strength(item)) * earlier <= 0:
+                continue
+            entry = -round(abs(strength), 6), item.steps, strength, item
+            if queue and entry[:2] > queue[0][:2]:
+                heapq.heappush(queue, entry)
+            else:
+                (towards if strength > 0 else away).append(self._marker(item, strength))
+                self._allow_for(item)
         return towards, away
+
+    def _marker(self, item: _Candidate, strength: float) -> Marker:
+        converted = int(self._approach.converted[item.holders].sum())
+        expected = float(self._base.rates[item.holders].sum())
+        return Marker(
+            steps=item.steps,
+            sessions=len(item.holders),
+            converted=converted,
+            lift=round(converted / expected, 2),
+            expected=round(expected, 1),
+            p_value=float(f"{min(1, self.tested * p_value(strength)):.2g}"),
+        )
 
     def _strata(self, lengths: Array) -> Strata:
         return Strata(self._approach.converted, lengths, self._groups)

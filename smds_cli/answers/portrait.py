@@ -92,9 +92,12 @@ def _profiles(result: ProfilesResult) -> Iterator[Finding]:
     earlier, later = sum(result.totals[:cut]), sum(result.totals[cut:])
     for profile in result.profiles if earlier and later else ():
         before, after = sum(profile.timeline[:cut]), sum(profile.timeline[cut:])
-        lean = float(deviance(after, before + after, later / (earlier + later)))
+        # By the clock too, as a flood of other visitors also shrinks a share.
+        chances = later / (earlier + later), 1 - cut / len(result.totals)
+        direction = -1 if profile.trend == "fading" else 1
+        lean = min(direction * float(deviance(after, before + after, some)) for some in chances)
         headline = TREND_HEADLINES.get(profile.trend or "")
-        if headline and lean * (-1 if profile.trend == "fading" else 1) >= CLEAR_TREND:
+        if headline and lean >= CLEAR_TREND:
             since = ("batch " if result.unit == "batch" else "") + result.labels[cut]
             text = (
                 f"The visitors of {profile.name} made {percent(after / later)} of the sessions "

@@ -1,5 +1,6 @@
 """Compares some sessions' conversions with those of the others of like length (Mantel-Haenszel)."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -28,7 +29,7 @@ class Strata:
         self._count = CLASSES * (int(groups.max(initial=0)) + 1)
         self._all = self._tally(self._of, converted)
 
-    @property
+    @cached_property
     def rates(self) -> Array:
         """For each session, the rate of those like it."""
         return ratio(self._all[1], self._all[0])[self._of]

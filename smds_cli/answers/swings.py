@@ -49,6 +49,10 @@ class Swings:
         )
         self._of_a_kind["error"] += len(ERROR_CLASSES)
         self._significance = settings.changes.significance
+        self.parts, self.incidents = (
+            self._changed_parts(),
+            [*self._changed_errors(), *self._changed_goals()],
+        )
 
     def corrected(self, subject: Subject, step: Step) -> float:
         """The journeys have half of the bound, and each kind of subject a like part of the rest."""
@@ -57,7 +61,7 @@ class Swings:
             1, tests * self.course.tries(step.stop == len(self.course)) * p_value(step.statistic)
         )
 
-    def parts(self) -> list[Swing]:
+    def _changed_parts(self) -> list[Swing]:
         """From the smallest on, each must still show without the sessions of the others."""
         found = sorted(self._found(self._parts), key=_weight)
         for swing in list(found):
@@ -86,7 +90,7 @@ class Swings:
         core = Swing(replace(subject, rows=take(subject.rows, ~explained[:-1])), rest)
         return [Swing(subject, whole, core)] if large else []
 
-    def goals(self) -> list[Swing]:
+    def _changed_goals(self) -> list[Swing]:
         """Of two likely goals with the same sessions, as a form and its answer, the first."""
         found: list[Swing] = []
         for swing in self._found(self._goals):
@@ -94,7 +98,7 @@ class Swings:
             found += [] if is_told and swing.subject.only_falls else [swing]
         return found
 
-    def errors(self) -> list[Swing]:
+    def _changed_errors(self) -> list[Swing]:
         """Where more than a few pages fail from one day on, that is one event."""
         found = sorted(self._found(self._errors), key=lambda swing: -swing.step.size)
         for status_class in ERROR_CLASSES:

@@ -185,7 +185,7 @@ def test_findings_go_by_what_is_at_stake_and_count_the_rest(shop_log):
     ]
     assert report.findings[0].text.startswith(
         f"POST /pay gave error 500 to {sum(v.visitor % 50 == 1 for v in visits)} visitors "
-        f"from {date_of(0)}"
+        f"between {date_of(0)}"
     )
     assert report.more_findings >= 2
     assert all("/rare" not in finding.text for finding in report.findings)

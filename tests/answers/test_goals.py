@@ -198,13 +198,13 @@ def test_a_page_seen_on_top_is_not_blamed_for_the_longer_session():
 
 def test_the_product_that_is_bought_lengthens_no_session():
     chance, paths = random.Random(2), []
-    for path in (
-        chance.choices([*shop.PRODUCTS, "/blog", "/blog"], k=chance.randint(1, 3))
-        for _ in range(20_000)
-    ):
-        paths.append(
-            path + [chance.choice(shop.PRODUCTS), "/cart", "/thanks"] * (chance.random() < 0.2)
-        )
+    for _ in range(30_000):
+        path = chance.choices([*shop.PRODUCTS, "/blog", "/blog", "/help"], k=chance.randint(1, 6))
+        for step in range(1, len(path) + 1):
+            if chance.random() < 0.05:
+                path = [*path[:step], chance.choice(shop.PRODUCTS), "/cart", "/thanks"]
+                break
+        paths.append(path)
     assert markers(paths) == [[], []]
 
 

@@ -140,6 +140,8 @@ def measure(
     )
     nearest = (min if statistic > 0 else max)(fit.ratio for fit in fits)
     observed, expected = int(counts[start:stop].sum()), float(fits[0].usual[start:stop].sum())
+    if not course.onset_given:  # nothing begins on a day that is always empty
+        start += int((counts + fits[0].usual > 0)[start:stop].argmax())
     return Step(
         start, stop, float(statistic), float(nearest), observed, expected, fits[0].dispersion
     )

@@ -112,13 +112,17 @@ def _course(
     like_times = weekdays if len(moments) >= 3 * WEEK_DAYS else like_days
     times, clock = _logged_clock(seen, int(edges[0]), int(edges[-1]))
     logged = np.diff(np.interp(edges, times, clock)) / np.diff(edges)
+    like_times = like_times if unit == "day" else like_days * DAY_HOURS + hours
+    # An office's site is silent every night and weekend, and that is no gap.
+    usual = {group: np.median(logged[like_times == group]) for group in set(like_times.tolist())}
+    logged = np.minimum(1, logged / [usual[group] for group in like_times.tolist()])
     return Course(
         edges=edges,
         zone=zone,
         layout=DATE if by_date else TIME,
         middle=len(moments) - length,
         logged=np.where(logged >= MOSTLY_LOGGED, logged, 0),
-        like_times=like_times if unit == "day" else like_days * DAY_HOURS + hours,
+        like_times=like_times,
         like_days=like_days,
         onset_given=onset_given,
     )

@@ -196,3 +196,9 @@ def test_two_segments(changes):
 def test_a_bad_question_is_refused_before_the_logs_are_read(question, message):
     with pytest.raises(smds_cli.SmdsError, match=message):
         smds_cli.changes("missing.log", **question)
+
+
+def test_a_site_of_office_hours_has_no_gaps(changes):
+    visits = [v for v in month(9, 400) if v.day % 7 < 5 and 10 <= v.start % DAY // 3600 < 14]
+    result = changes(fewer_visitors(visits, 28))
+    assert (rows(result), result.note) == ([("sessions", None, "falling", date_of(28))], None)

@@ -188,7 +188,8 @@ def test_a_selection_keeps_each_profiles_id(write, site_log, selection):
 def test_a_segment_that_died_out_does_not_move_the_latest_period(write):
     gone = [line("/a?gclid=1", n * 3600, f"198.51.100.{n}") for n in range(200)]
     result = smds_cli.changes(write([*gone, *days(range(30), 200)]), where="channel=paid")
-    assert result.note.endswith("no session in the latest period.")
+    assert (result.latest.label, result.latest.sessions) == ("2025-03-27 to 2025-04-02", 0)
+    assert result.note is None
 
 
 def test_selections_evict_none_of_the_whole_historys_work(write, site_log, state, monkeypatch):

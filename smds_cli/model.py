@@ -63,9 +63,14 @@ def run_starts(values: Array) -> Array:
     return mask
 
 
+def ranks_of(values: Array) -> Array:
+    """Small numbers in the place of hashes, equal where those are."""
+    return np.unique(values, return_inverse=True)[1]
+
+
 def distinct_counts(groups: Array, values: Array, count: int) -> Array:
     """How many different values each of so many groups has."""
-    numbers = np.unique(values, return_inverse=True)[1]
+    numbers = ranks_of(values)
     return np.bincount(distinct(groups.astype(np.int64) << 32 | numbers) >> 32, minlength=count)
 
 
@@ -147,6 +152,10 @@ class Sequences:
     def owners(self) -> Array:
         """The number of each token's sequence."""
         return np.repeat(np.arange(len(self), dtype=np.int32), self.lengths)
+
+    @property
+    def first_pages(self) -> Array:
+        return self.tokens[self.offsets[:-1]] >> 1
 
     def between(self, first: int, stop: int) -> Sequences:
         offsets = self.offsets[first : stop + 1]

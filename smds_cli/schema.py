@@ -349,9 +349,7 @@ _TABLE = (
     # The reader derives the rest.
     Field("millis", "special", "<u2"),  # zero except in event tables: a log's own order rules
     Field("campaign", "word", "<u4"),
-    Field(
-        "lost_query", "special", "u1"
-    ),  # of a failed request: its page's name lacks part of its URL
+    Field("lost_query", "special", "u1"),  # a failed request had more query than its page shows
     Field("client", "special", "<u8", of_sender=True),
     Field("network", "special", "<u8", of_sender=True),
     Field("address_kind", "special", "u1", of_sender=True),

@@ -5,14 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from smds_cli.answers.scope import Scope
+from smds_cli.answers.scope import Scope, timeline_of
 from smds_cli.config.clock import iso, zone_named
-from smds_cli.config.goal_settings import goals_of
+from smds_cli.config.goal_settings import main_goal
 from smds_cli.config.settings import Settings
 from smds_cli.model import Sessions, commonest_by_name, distinct
 from smds_cli.pages.outside import outside
 from smds_cli.results.bots import AI, Assistant, Bot, BotKind, BotsResult
-from smds_cli.results.common import Timeline
 from smds_cli.visits.calendar import Calendar
 from smds_cli.visits.lookup import having_seen
 from smds_cli.visits.robots import Robot
@@ -41,14 +40,13 @@ def bots(scope: Scope, robots: list[Robot] | None, settings: Settings) -> BotsRe
     for bot in rows:
         by_kind[bot.kind].append(bot)
     kinds = [BotKind(kind, len(some), *_totals(some)) for kind, some in by_kind.items()]
-    counts, complete = calendar.count(sessions.starts).tolist(), calendar.complete.tolist()
     return BotsResult(
         **scope.header,
         requests=sum(bot.requests for bot in rows),
         kinds=sorted(kinds, key=lambda kind: -kind.requests),
         bots=rows,
         assistants=_assistants(by_kind[AI], sessions, settings),
-        timeline=Timeline(calendar.unit, calendar.labels, counts, complete),
+        timeline=timeline_of(calendar, sessions.starts),
         note="Machines have no sessions, so `where` selects only the people."
         if settings.where
         else None,
@@ -73,9 +71,8 @@ def _assistants(crawlers: list[Bot], sessions: Sessions, settings: Settings) -> 
     theirs = defaultdict(list)
     for bot in crawlers:
         theirs[_company(bot.name)].append(bot)
-    goals, converted = goals_of(settings), None
-    if goals:
-        converted = having_seen(sessions, goals[0].text, settings.pages.ignore_case)
+    goal = main_goal(settings)
+    converted = None if goal is None else having_seen(sessions, goal, settings.pages.ignore_case)
     rows = [
         Assistant(
             *(name, [bot.name for bot in theirs[name]], *_totals(theirs[name])),

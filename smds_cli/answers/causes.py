@@ -63,7 +63,7 @@ def _holds_it(values: list[int], excess: Array, mix: Array, now: Array) -> bool:
 
 def _entry_types(sessions: Sessions) -> Labels:
     typed = sessions.by_type
-    return Labels(typed.sequences.tokens[typed.sequences.offsets[:-1]] >> 1, typed.pages)
+    return Labels(typed.sequences.first_pages, typed.pages)
 
 
 def error_behind(
@@ -80,9 +80,11 @@ def error_behind(
             continue
         # Only an arrival that fails costs a session.
         struck = 1 if subject.what == "goal" else (error.subject.rows["session"] < 0).mean()
-        passed = error.subject.served(sessions, ignore_case)[subject.rows["session"]].mean()
-        in_the_way = subject.what == "sessions" or error.subject.name is None or passed >= 0.5
-        if in_the_way and 2 * struck * error.step.size >= step.size:
+        if 2 * struck * error.step.size < step.size:
+            continue
+        if subject.what == "sessions" or error.subject.name is None:
+            return error
+        if error.subject.served(sessions, ignore_case)[subject.rows["session"]].mean() >= 0.5:
             return error
     return None
 

@@ -11,7 +11,7 @@ from smds_cli.answers.runs import Runs, runs_of
 from smds_cli.answers.statistics import p_value
 from smds_cli.answers.strata import Strata
 from smds_cli.answers.walks import Walks
-from smds_cli.model import Array, Sessions, commonest
+from smds_cli.model import Array, Sessions, commonest, ranks_of
 from smds_cli.results.common import Steps
 from smds_cli.results.goals import Marker
 
@@ -33,7 +33,7 @@ class _Candidate(NamedTuple):
 class Markers:
     def __init__(self, approach: Approach) -> None:
         self._approach, self.tested = approach, 0
-        self._visitors = np.unique(approach.sessions.visitors, return_inverse=True)[1]
+        self._visitors = ranks_of(approach.sessions.visitors)
         self._lengths = (
             self._views_of(~approach.required_pages) - approach.ends_on_a_required_type()
         )

@@ -10,6 +10,7 @@ import numpy as np
 
 from smds_cli.answers.statistics import allowance, deviance, ratio
 from smds_cli.model import Array, distinct
+from smds_cli.visits.calendar import buckets_of
 
 USUAL_SWING, SWING_DAYS = 0.12, 4
 """How much a count is assumed to swing from day to day, and how many days that is worth."""
@@ -39,8 +40,7 @@ class Course:
 
     def buckets(self, times: Array) -> Array:
         """Each time's day or hour, or -1."""
-        found = self.edges.searchsorted(times, "right") - 1
-        return np.where(found < len(self), found, -1)
+        return buckets_of(self.edges, times)
 
     def label_of(self, second: int) -> str:
         return datetime.fromtimestamp(second, self.zone).strftime(self.layout)

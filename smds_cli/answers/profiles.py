@@ -5,7 +5,7 @@ import numpy as np
 
 from smds_cli.answers import trends
 from smds_cli.answers.scope import Scope
-from smds_cli.config.goal_settings import goals_of
+from smds_cli.config.goal_settings import main_goal
 from smds_cli.config.settings import Settings
 from smds_cli.mining.dynaweb.centres import Centres
 from smds_cli.mining.dynaweb.kernels import PAD
@@ -24,7 +24,7 @@ def profiles(
 ) -> ProfilesResult:
     """`history` is as the miner sees it, and `numbers` are those of the scope's sessions in it."""
     calendar, converted = scope.calendar, None
-    goal = next((goal.text for goal in goals_of(settings)), None)
+    goal = main_goal(settings)
     if goal is not None:
         converted = having_seen(scope.sessions, goal, settings.pages.ignore_case)
     if history.times is None:

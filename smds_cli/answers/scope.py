@@ -13,6 +13,11 @@ from smds_cli.visits.calendar import Calendar, span
 NO_SESSIONS = "There are no sessions. `smds sessions --explain` shows where the lines went."
 
 
+def timeline_of(calendar: Calendar, starts: Array) -> Timeline:
+    counts, complete = calendar.count(starts).tolist(), calendar.complete.tolist()
+    return Timeline(calendar.unit, calendar.labels, counts, complete)
+
+
 @dataclass(frozen=True)
 class Scope:
     sessions: Sessions
@@ -33,8 +38,7 @@ class Scope:
         calendar, starts = self.calendar, self.sessions.starts
         if calendar is None or starts is None:
             return None
-        counts, complete = calendar.count(starts).tolist(), calendar.complete.tolist()
-        return Timeline(calendar.unit, calendar.labels, counts, complete)
+        return timeline_of(calendar, starts)
 
     @cached_property
     def header(self) -> dict[str, Any]:

@@ -7,9 +7,9 @@ from smds_cli.answers.runs import runs_of
 from smds_cli.answers.scope import NO_SESSIONS, Scope
 from smds_cli.answers.statistics import association, p_value
 from smds_cli.answers.walks import Walks
-from smds_cli.config.goal_settings import goals_of
+from smds_cli.config.goal_settings import main_goal
 from smds_cli.config.settings import Settings
-from smds_cli.model import Array, Sessions, distinct_counts
+from smds_cli.model import Array, Sessions, distinct_counts, ranks_of
 from smds_cli.results.segments import Segment, SegmentsResult, TypicalRoute
 from smds_cli.visits.lookup import having_seen
 
@@ -18,7 +18,7 @@ FEWEST_VISITORS, MIN_RATIO, SIGNIFICANCE = 5, 1.5, 0.01
 
 
 def segments(scope: Scope, key: str, settings: Settings) -> SegmentsResult:
-    sessions, goal = scope.sessions, next((goal.text for goal in goals_of(settings)), None)
+    sessions, goal = scope.sessions, main_goal(settings)
     if not len(sessions):
         return SegmentsResult(**scope.header, by=key, goal=goal, segments=[], note=NO_SESSIONS)
     (codes, names), lengths = sessions.attributes[key], sessions.sequences.lengths
@@ -74,7 +74,7 @@ def _add_routes(rows: list[Segment], sessions: Sessions, places: Array) -> None:
 
 def _typical_runs(sessions: Sessions, places: Array, count: int) -> list[tuple[int, list[int]]]:
     """With their segments, the clearest first. Only visitors who move count, each of them once."""
-    visitors = np.unique(sessions.visitors, return_inverse=True)[1]
+    visitors = ranks_of(sessions.visitors)
     keys, people = np.unique(visitors * (count + 1) + places, return_inverse=True)
     place_of = keys % (count + 1)
     moves = np.bincount(people, sessions.sequences.lengths > 1) > 0

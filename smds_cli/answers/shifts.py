@@ -160,8 +160,7 @@ class ShiftFinder:
 
 def _visits(sessions: Sequences) -> tuple[Array, Array]:
     """The distinct pairs of a session and a page."""
-    numbers = np.repeat(np.arange(len(sessions)), sessions.lengths)
-    pairs = distinct(numbers << 32 | sessions.tokens >> 1)
+    pairs = distinct(sessions.owners.astype(np.int64) << 32 | sessions.tokens >> 1)
     return pairs >> 32, pairs & 0xFFFFFFFF
 
 

@@ -17,13 +17,14 @@ from smds_cli.model import (
     Sessions,
     commonest,
     commonest_by_name,
+    ranks_of,
     run_starts,
     take,
     within,
 )
 from smds_cli.results.changes import What
 from smds_cli.results.errors import RequestKind
-from smds_cli.visits.lookup import POST, having_seen, is_post
+from smds_cli.visits.lookup import POST, having_seen, page_in
 
 MOST_OF_A_KIND, FEWEST, PAGES_NAMED = 40, 5, 3
 
@@ -55,9 +56,7 @@ class Subjects:
         self._sessions, self._spans = sessions, (baseline, latest)
         self._failures = failures_of_people(sessions)
         both = np.append(sessions.visitors, self._failures["visitor"])
-        visitors, self._failures["visitor"] = np.split(
-            np.unique(both, return_inverse=True)[1], [len(sessions)]
-        )
+        visitors, self._failures["visitor"] = np.split(ranks_of(both), [len(sessions)])
         self._rows = {
             "time": sessions.starts,
             "visitor": visitors,
@@ -72,7 +71,7 @@ class Subjects:
 
     def entries(self, level: Sessions, told: list[str]) -> Iterator[Subject]:
         """`level` has the sessions by page or by type. Names that are `told` are left out."""
-        codes = level.sequences.tokens[level.sequences.offsets[:-1]] >> 1
+        codes = level.sequences.first_pages
         for code in self._leading(codes, self._rows["time"]):
             if (name := level.pages[code]) not in told:
                 yield Subject("entry", name, take(self._rows, codes == code), (name,))
@@ -80,9 +79,7 @@ class Subjects:
     def goals(self, settings: Settings) -> Iterator[Subject]:
         def reaching(text: str) -> Subject:
             rows = take(self._rows, having_seen(self._sessions, text, settings.pages.ignore_case))
-            return Subject(
-                "goal", text, rows, (text[len(POST) :].strip() if is_post(text) else text,)
-            )
+            return Subject("goal", text, rows, (page_in(text),))
 
         if given := goals_of(settings):
             yield from (reaching(goal.text) for goal in given)

@@ -49,7 +49,7 @@ def likely_pages(sessions: Sessions, settings: Settings) -> dict[str, str]:
     sequences, count = typed.sequences, len(typed.pages)
     pages = sequences.tokens >> 1
     views = np.bincount(pages, minlength=count)
-    entries = np.bincount(pages[sequences.offsets[:-1]], minlength=count)
+    entries = np.bincount(sequences.first_pages, minlength=count)
     moves = runs_of(sequences, 2)
     holders = np.zeros(count, np.int64)
     singles = runs_of(sequences, 1)

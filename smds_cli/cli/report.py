@@ -9,7 +9,7 @@ import smds_cli
 from smds_cli.cli.changes import CHANGE_OPTIONS
 from smds_cli.cli.messages import safe
 from smds_cli.cli.options import call, present, setting_options, shared_options
-lazy from smds_cli import wording
+lazy from smds_cli import telling, wording
 lazy from smds_cli.cli import display
 lazy from smds_cli.results.report import ReportResult
 
@@ -33,7 +33,7 @@ def show(result: ReportResult) -> None:
     for finding in result.findings:
         display.line(f"\n{finding.headline}", "bold")
         display.line(finding.text)
-        if len(finding.steps) > 2:  # a shorter way stands in the sentence
+        if len(finding.steps) > telling.STEPS_IN_A_SENTENCE:
             display.console().print(display.path(finding.steps), overflow="fold")
     if result.more_findings:
         display.line(f"\n{wording.more_findings(result.more_findings)}", "dim")

@@ -17,3 +17,7 @@ def goals_of(settings: Settings) -> list[Goal]:
         return named
     main = next((goal for goal in named if asked in goal), Goal(asked))
     return [main, *(goal for goal in named if goal != main)]
+
+
+def main_goal(settings: Settings) -> str | None:
+    return next((goal.text for goal in goals_of(settings)), None)

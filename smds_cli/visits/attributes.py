@@ -57,9 +57,8 @@ def label(
     sessions: Sessions, entries: Columns, site: Site, words: Callable[[str, Array], Iterable[str]]
 ) -> dict[str, Labels]:
     """`entries` are the first views' fields. `words` gives a field's words for ascending ids."""
-    sequences = sessions.sequences
     labels = {name: _labels(item, entries, words) for name, item in attributes(site).items()}
-    return labels | {ENTRY: Labels(sequences.tokens[sequences.offsets[:-1]] >> 1, sessions.pages)}
+    return labels | {ENTRY: Labels(sessions.sequences.first_pages, sessions.pages)}
 
 
 def _labels(

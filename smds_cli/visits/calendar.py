@@ -36,6 +36,12 @@ def _without_islands(ordered: Array, gap: float, few: float) -> Array:
     return ordered[bounds[main[0]] : bounds[main[-1] + 1]]
 
 
+def buckets_of(edges: Array, times: Array) -> Array:
+    """The last edge at or before each time, or -1 outside them all."""
+    found = edges.searchsorted(times, "right") - 1
+    return np.where(found < len(edges) - 1, found, -1)
+
+
 @dataclass(frozen=True)
 class Calendar:
     """Bucket `i` runs from `edges[i]` up to `edges[i + 1]`, in UTC seconds."""
@@ -86,8 +92,7 @@ class Calendar:
 
     def buckets(self, starts: Array) -> Array:
         """Each time's bucket, or -1 outside the calendar."""
-        found = np.searchsorted(self.edges, starts, side="right") - 1
-        return np.where(found < len(self), found, -1)
+        return buckets_of(self.edges, starts)
 
     def count(self, starts: Array, weights: Array | None = None) -> Array:
         return np.bincount(self.buckets(starts) + 1, weights, len(self) + 1)[1:].astype(np.int64)

@@ -11,7 +11,15 @@ import numpy as np
 
 from smds_cli.config.load import layer_from
 from smds_cli.config.settings import CLEANING, Settings
-from smds_cli.model import Array, Columns, Labels, PageTypes, Sequences, Sessions, offsets_of
+from smds_cli.model import (
+    Columns,
+    Labels,
+    PageTypes,
+    Sequences,
+    Sessions,
+    offsets_of,
+    ranks_of,
+)
 from smds_cli.results.status import Learnt
 from smds_cli.store import blocks, cache, logs
 from smds_cli.store.database import Store
@@ -139,7 +147,7 @@ def _tables(sessions: Sessions) -> dict[str, Columns]:
     pages, referrers = sessions.sequences.tokens >> 1, sessions.referring_pages
     pauses = np.diff(times, prepend=times[:1])
     pauses[sessions.sequences.offsets[:-1]] = 0
-    ranks = _ranks(np.concatenate([sessions.visitors, actions["visitor"]]))
+    ranks = ranks_of(np.concatenate([sessions.visitors, actions["visitor"]]))
     return {
         "sessions": {
             "length": sessions.sequences.lengths,
@@ -157,10 +165,6 @@ def _tables(sessions: Sessions) -> dict[str, Columns]:
         | ({} if sessions.durations is None else {"duration": sessions.durations}),
         "actions": actions | {"visitor": ranks[len(sessions) :]},
     }
-
-
-def _ranks(values: Array) -> Array:
-    return np.unique(values, return_inverse=True)[1]
 
 
 def _key(store: Store, settings: Settings) -> bytes:

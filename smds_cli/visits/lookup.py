@@ -46,6 +46,10 @@ def is_post(text: str) -> bool:
     return text.upper().startswith(POST)
 
 
+def page_in(text: str) -> str:
+    return text[len(POST) :].strip() if is_post(text) else text
+
+
 def having_seen(sessions: Sessions, text: str, ignore_case: bool) -> Array:
     """A mask of the sessions that saw such a page, or sent such a POST with success."""
     return views_before(sessions, text, ignore_case) >= 0
@@ -60,7 +64,7 @@ def views_before(sessions: Sessions, text: str, ignore_case: bool) -> Array:
             at = at - shared
         owners = sequences.owners[at]
     elif (actions := sessions.actions) is not None:
-        pages = mask_of(sessions, text[len(POST) :].strip(), ignore_case)
+        pages = mask_of(sessions, page_in(text), ignore_case)
         posts = take(actions, sent_with_success(actions) & pages[actions["page"]])
         at, owners = view_of(sessions, posts) + 1, posts["session"]
     else:

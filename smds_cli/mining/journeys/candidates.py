@@ -151,7 +151,7 @@ def _frequent(sample: Sequences, longest: int) -> Iterator[Pattern]:
 
 def _near_pairs(sample: Sequences) -> list[Pattern]:
     pages = (sample.tokens & ~1).astype(np.int64)
-    session = np.repeat(np.arange(len(sample)), sample.lengths)
+    session = sample.owners
     keys = np.concatenate(
         [(pages[:-gap] << 32 | pages[gap:])[session[:-gap] == session[gap:]] for gap in (1, 2, 3)]
     )
